@@ -1,0 +1,69 @@
+//! What every command that gives a verdict shares.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use chrono::{SubsecRound, Utc};
+use indicatif::ProgressBar;
+
+use super::{Exit, output};
+use crate::engine::postgres::{self, Address};
+use crate::profile::Policy;
+use crate::report::{Format, Report, Verdict, store};
+use crate::verify::{self, Options, Outcome};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Verification")]
+pub struct Judging {
+    /// What to print
+    #[arg(long, value_enum, default_value = "table")]
+    pub format: Format,
+    /// The folder for the dated Markdown and JSON reports
+    #[arg(long, value_name = "DIR", default_value = "reports")]
+    pub out: PathBuf,
+    /// The mildest outcome that exits 1
+    #[arg(long, value_enum, value_name = "OUTCOME", default_value = "fail")]
+    pub fail_on: FailOn,
+    /// Read the time limits instead of sitting them out
+    #[arg(long)]
+    no_wait: bool,
+    /// Try statements on every object, not only on the exposed, the suspect and a sample
+    #[arg(long)]
+    exhaustive: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum FailOn {
+    Fail,
+    Warn,
+    None,
+}
+
+impl Judging {
+    pub async fn examine(&self, agent: &Address, policy: Option<&Policy>, progress: ProgressBar) -> Result<Report> {
+        let options = Options { wait: !self.no_wait, exhaustive: self.exhaustive, progress };
+        let examination = postgres::examine(agent, policy, &options).await?;
+        Ok(verify::conclude(examination, policy, Utc::now().trunc_subsecs(3)))
+    }
+
+    /// Examines the login, prints the result and stores the report.
+    pub async fn run(&self, agent: &Address, policy: Option<&Policy>) -> Result<Exit> {
+        let report = self.examine(agent, policy, output::progress()).await?;
+        output::print(&report.render(self.format)?)?;
+        eprintln!("\nReport: {} (and .json)", store::save(&report, &self.out)?.display());
+        Ok(self.fail_on.exit(&report))
+    }
+}
+
+impl FailOn {
+    /// No setting turns a missing verdict into success.
+    pub fn exit(self, report: &Report) -> Exit {
+        let has = |outcome| report.results.iter().any(|result| result.outcome == outcome);
+        match report.verdict {
+            Verdict::NotReady if self != Self::None => Exit::NotReady,
+            Verdict::Unknown => Exit::NoVerdict,
+            _ if self == Self::Warn && has(Outcome::Warn) => Exit::NotReady,
+            _ => Exit::Done,
+        }
+    }
+}

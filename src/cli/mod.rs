@@ -1,0 +1,130 @@
+//! One file per command: its arguments, what it prints, and its exit code.
+
+mod apply;
+mod audit;
+mod connection;
+mod demo;
+mod explain;
+mod judging;
+mod output;
+mod plan;
+mod schema;
+mod validate;
+mod verify;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::error::BadInput;
+use crate::text::{may_hold_secret, printable};
+
+/// Builds a read-only database login for an AI agent, then logs in and proves the boundary.
+#[derive(Parser)]
+#[command(name = "grantproof", version, max_term_width = 100, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const AFTER_HELP: &str = "Examples:
+  grantproof demo
+  GRANTPROOF_AGENT_URL=postgres://agent:PASSWORD@db/app grantproof audit
+
+Exit codes: 0 ready or done, 1 not ready or drift, 2 bad profile or arguments, 3 no verdict.";
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Arguments),
+    Audit(audit::Arguments),
+    Validate(validate::Arguments),
+    Plan(plan::Arguments),
+    Apply(apply::Arguments),
+    Verify(verify::Arguments),
+    Explain(explain::Arguments),
+    Schema(schema::Arguments),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Exit {
+    Done = 0,
+    NotReady = 1,
+    BadInput = 2,
+    NoVerdict = 3,
+    Interrupted = 130,
+}
+
+impl Command {
+    async fn run(self) -> Result<Exit> {
+        match self {
+            Self::Demo(arguments) => arguments.run().await,
+            Self::Audit(arguments) => arguments.run().await,
+            Self::Validate(arguments) => arguments.run(),
+            Self::Plan(arguments) => arguments.run().await,
+            Self::Apply(arguments) => arguments.run().await,
+            Self::Verify(arguments) => arguments.run().await,
+            Self::Explain(arguments) => arguments.run(),
+            Self::Schema(arguments) => arguments.run(),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() => {
+            anstream::eprint!("{}", without_secrets(&error.render().ansi().to_string()));
+            return ExitCode::from(Exit::BadInput as u8);
+        }
+        Err(help) => help.exit(),
+    };
+    let exit = run_until_stopped(cli.command).unwrap_or_else(|error| {
+        eprintln!("error: {}", printable(&without_secrets(&format!("{error:#}"))));
+        if error.is::<BadInput>() { Exit::BadInput } else { Exit::NoVerdict }
+    });
+    ExitCode::from(exit as u8)
+}
+
+/// A signal drops the command where it stands: connections close, transactions roll back,
+/// and throwaway servers are removed.
+fn run_until_stopped(command: Command) -> Result<Exit> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(async {
+        tokio::select! {
+            biased;
+            () = stop_signal() => {
+                eprintln!("\nInterrupted.");
+                Ok(Exit::Interrupted)
+            }
+            outcome = command.run() => outcome,
+        }
+    });
+    // A thread may still be waiting for an answer on the terminal.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn stop_signal() {
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        let mut signals: Vec<_> = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].into_iter().flat_map(signal).collect();
+        std::future::poll_fn(|context| match signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready()) {
+            true => std::task::Poll::Ready(()),
+            false => std::task::Poll::Pending,
+        })
+        .await;
+    }
+    #[cfg(not(unix))]
+    let _ = tokio::signal::ctrl_c().await;
+}
+
+/// A connection string typed in the wrong place would otherwise be quoted back in the error.
+fn without_secrets(message: &str) -> String {
+    let words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).filter(|word| may_hold_secret(word));
+    words.fold(message.to_owned(), |message, word| {
+        let value = word.strip_prefix("--").and_then(|option| option.split_once('=')).map_or(word.as_str(), |(_, value)| value);
+        message.replace(value, "(a connection string)")
+    })
+}

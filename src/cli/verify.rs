@@ -1,0 +1,29 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::Exit;
+use super::connection::{AdminUrl, AgentUrl};
+use super::judging::Judging;
+use crate::profile;
+
+/// Log in as the agent, try to cross the boundary, and write a dated report
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  GRANTPROOF_AGENT_URL=postgres://agent_reader:PASSWORD@db/app grantproof verify agent.yaml")]
+pub struct Arguments {
+    /// The profile, a YAML file
+    profile: PathBuf,
+    #[command(flatten)]
+    agent: AgentUrl,
+    #[command(flatten)]
+    admin: AdminUrl,
+    #[command(flatten)]
+    judging: Judging,
+}
+
+impl Arguments {
+    pub async fn run(self) -> Result<Exit> {
+        let policy = profile::load(&self.profile)?;
+        self.judging.run(&self.agent.required(Some(&policy))?, Some(&policy)).await
+    }
+}

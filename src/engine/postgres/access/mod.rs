@@ -1,0 +1,107 @@
+//! All that a login can reach, and which of it the claim does not allow. Pure: no server is needed.
+//!
+//! Rights are judged against a list of what is harmless, so an unforeseen kind fails.
+
+mod allowance;
+mod finding;
+mod grants;
+mod reach;
+mod roles;
+mod routines;
+
+use std::collections::HashSet;
+
+pub use allowance::Allowance;
+pub use finding::{findings, revoke_membership};
+pub use reach::Reach;
+pub use roles::role_object;
+pub use routines::{is_listed_as, routine_check};
+
+use super::catalog::{Catalog, Dependent, Membership};
+use super::privilege::{Grant, Kind, PUBLIC};
+use crate::verify::{Check, Outcome};
+
+/// One right that needs saying, with how it arrives.
+pub struct Exposure<'a> {
+    pub check: Check,
+    pub outcome: Outcome,
+    pub object: String,
+    pub ability: String,
+    /// The role that holds the right: the agent, a role it reaches, or PUBLIC.
+    pub holder: &'a str,
+    pub cause: Cause<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Cause<'a> {
+    Grant(&'a Grant),
+    GrantOption(&'a Grant),
+    Membership(&'a Membership),
+    Attribute(&'static str),
+    Dependent(&'a Dependent),
+    /// A definer function that the server calls for anyone.
+    Support,
+}
+
+pub struct Access<'a> {
+    pub catalog: &'a Catalog,
+    pub allowance: &'a Allowance<'a>,
+    pub reach: Reach<'a>,
+    /// Those held by PUBLIC or by a role within reach.
+    pub grants: Vec<&'a Grant>,
+    usable_schemas: HashSet<&'a str>,
+}
+
+impl<'a> Access<'a> {
+    pub fn of(agent: &'a str, catalog: &'a Catalog, allowance: &'a Allowance<'a>) -> Self {
+        Self::given(Reach::of(agent, &catalog.memberships), &catalog.grants, catalog, allowance)
+    }
+
+    /// Access as it would be with other memberships and grants than the catalog's.
+    pub fn given(reach: Reach<'a>, grants: impl IntoIterator<Item = &'a Grant>, catalog: &'a Catalog, allowance: &'a Allowance<'a>) -> Self {
+        let grants: Vec<&Grant> = grants.into_iter().filter(|grant| grant.grantee == PUBLIC || reach.contains(&grant.grantee)).collect();
+        let granted = grants.iter().filter(|grant| grant.object.kind == Kind::Schema && grant.privilege == "USAGE");
+        // These two roles bring USAGE on every schema.
+        let everywhere = reach.contains("pg_read_all_data") || reach.contains("pg_write_all_data");
+        let owned = catalog.schemas.values().filter(|schema| everywhere || reach.contains(&schema.owner));
+        let usable_schemas = granted.map(|grant| grant.object.name.as_str()).chain(owned.map(|schema| schema.name.as_str())).collect();
+        Self { catalog, allowance, reach, grants, usable_schemas }
+    }
+
+    pub fn exposures(&self) -> Vec<Exposure<'a>> {
+        let routines = routines::Judge::new(self);
+        let mut exposures = Vec::new();
+        for &grant in &self.grants {
+            let exposure = match grant.object.kind {
+                Kind::Routine => routines.judge(grant),
+                _ => grants::judge(self, grant),
+            };
+            let passes_on = grant.grantable && exposure.as_ref().is_none_or(|exposure| exposure.outcome != Outcome::Fail);
+            exposures.extend(exposure);
+            if passes_on {
+                let ability = format!("can pass {} on to other roles", grant.describe());
+                exposures.push(Exposure { cause: Cause::GrantOption(grant), ..Exposure::of(grant, Check::GrantOption, Outcome::Fail, ability) });
+            }
+        }
+        roles::judge(self, &mut exposures);
+        exposures
+    }
+
+    pub fn holds(&self, grant: &Grant) -> bool {
+        grant.grantee == PUBLIC || self.reach.contains(&grant.grantee)
+    }
+
+    pub fn can_use_schema(&self, schema: &str) -> bool {
+        self.usable_schemas.contains(schema)
+    }
+
+    pub fn is_superuser(&self) -> bool {
+        self.reach.becomable().any(|role| self.catalog.roles.get(role).is_some_and(|role| role.superuser))
+    }
+}
+
+impl<'a> Exposure<'a> {
+    fn of(grant: &'a Grant, check: Check, outcome: Outcome, ability: String) -> Self {
+        Self { check, outcome, object: grant.object.to_string(), ability, holder: &grant.grantee, cause: Cause::Grant(grant) }
+    }
+}

@@ -1,0 +1,122 @@
+//! Judges the right to execute a routine.
+//!
+//! A plain routine runs with its caller's rights, so it adds none. A definer or native one does,
+//! wherever the login can get it called.
+
+use std::collections::HashSet;
+
+use super::{Access, Exposure};
+use crate::engine::postgres::catalog::{FIRST_USER_OID, Route, Routine};
+use crate::engine::postgres::known::{FAR_REACHING_EXTENSIONS, STRICT_ROUTINES, canonical_arguments, restricted_routine_check};
+use crate::engine::postgres::privilege::{Grant, Kind, Object, PUBLIC};
+use crate::profile::Function;
+use crate::sql::display_name;
+use crate::verify::{Check, Outcome};
+
+pub fn is_listed_as(routine: &Routine, function: &Function) -> bool {
+    (&routine.schema, &routine.name) == (&function.name.schema, &function.name.name)
+        && function.arguments.as_deref().is_none_or(|typed| canonical_arguments(typed) == routine.arguments)
+}
+
+/// The check that answers for a routine, and the object that its results are filed under.
+pub fn routine_check(routine: &Routine, database: &str) -> Option<(Check, String)> {
+    let strict = STRICT_ROUTINES.iter().find(|(_, names)| routine.oid < FIRST_USER_OID && names.contains(&routine.name.as_str()));
+    let far_reaching = routine.extension.as_deref().is_none_or(|extension| FAR_REACHING_EXTENSIONS.contains(&extension));
+    let check = match (strict, &routine.extension) {
+        _ if routine.definer || routine.risky_step.is_some() => Check::DefinerRoutines,
+        _ if routine.restricted => restricted_routine_check(&routine.name),
+        (Some((check, _)), _) => return Some((*check, Object::named(Kind::Database, database).to_string())),
+        (_, Some(extension)) if routine.native && (far_reaching || routine.volatile) => {
+            return Some((Check::NativeRoutines, format!("extension {}", display_name(extension))));
+        }
+        _ if routine.native && far_reaching => Check::NativeRoutines,
+        _ => return None,
+    };
+    Some((check, routine.object().to_string()))
+}
+
+pub struct Judge<'a, 'b> {
+    access: &'b Access<'a>,
+    readable: HashSet<(&'a str, &'a str)>,
+    granted_to_agent: HashSet<u32>,
+    can_attach_triggers: bool,
+}
+
+impl<'a, 'b> Judge<'a, 'b> {
+    pub fn new(access: &'b Access<'a>) -> Self {
+        let of_kind = |kind| access.grants.iter().copied().filter(move |grant| grant.object.kind == kind);
+        let temporary_here = |grant: &Grant| grant.privilege == "TEMPORARY" && grant.object.name == access.catalog.server.database;
+        Self {
+            access,
+            readable: of_kind(Kind::Table).map(|grant| (grant.object.schema.as_str(), grant.object.name.as_str())).collect(),
+            granted_to_agent: of_kind(Kind::Routine).filter(|grant| grant.grantee == access.reach.agent).map(|grant| grant.oid).collect(),
+            // Owning a table or holding TRIGGER on one also does, but fails by itself.
+            can_attach_triggers: of_kind(Kind::Database).any(temporary_here),
+        }
+    }
+
+    pub fn judge(&self, grant: &'a Grant) -> Option<Exposure<'a>> {
+        let (catalog, allowance) = (self.access.catalog, self.access.allowance);
+        let Some(routine) = catalog.routines.get(&grant.oid) else {
+            return (!grant.object.schema.starts_with("pg_temp_")).then(|| Exposure::of(grant, Check::OtherRights, Outcome::Fail, "holds EXECUTE".into()));
+        };
+        if self.is_listed(routine) {
+            return None;
+        }
+        let Some((check, object)) = routine_check(routine, &catalog.server.database) else {
+            let unlisted = grant.grantee != PUBLIC && !allowance.reads_anything && routine.oid >= FIRST_USER_OID;
+            return unlisted.then(|| Exposure::of(grant, Check::UnlistedRoutines, Outcome::Fail, "was granted EXECUTE".into()));
+        };
+        let name = display_name(&routine.name);
+        let (outcome, ability) = match (check, &routine.extension) {
+            (Check::LargeObjects | Check::AdvisoryLocks | Check::WalMessages, _) => (allowance.resource_use(), format!("can call {name}")),
+            (Check::NativeRoutines, Some(extension)) => {
+                self.route_to(routine)?;
+                let far_reaching = FAR_REACHING_EXTENSIONS.contains(&extension.as_str());
+                (if far_reaching { Outcome::Fail } else { Outcome::Warn }, format!("can call {name}"))
+            }
+            _ => (Outcome::Fail, format!("can run it {}{}", self.route_to(routine)?, danger(routine))),
+        };
+        Some(Exposure { object, ..Exposure::of(grant, check, outcome, ability) })
+    }
+
+    /// A bare name does not vouch for an overload that someone adds later.
+    fn is_listed(&self, routine: &Routine) -> bool {
+        self.access.allowance.functions.iter().any(|function| {
+            let overloads = || self.access.catalog.routines.values().filter(|other| is_listed_as(other, &function.value)).count();
+            is_listed_as(routine, &function.value) && (self.granted_to_agent.contains(&routine.oid) || overloads() == 1)
+        })
+    }
+
+    fn route_to(&self, routine: &Routine) -> Option<String> {
+        let nameable = self.access.can_use_schema(&routine.schema);
+        if nameable && routine.trigger && self.can_attach_triggers {
+            return Some("as a trigger on a temporary table".into());
+        }
+        if nameable && routine.callable && !routine.trigger {
+            return Some("by name".into());
+        }
+        let routes = self.access.catalog.routes.get(&routine.oid)?;
+        let route = routes.iter().find(|route| self.is_open(route, routine))?;
+        Some(format!("through {}", route.description.as_deref()?))
+    }
+
+    fn is_open(&self, route: &Route, routine: &Routine) -> bool {
+        let (schema, name) = (route.schema.as_deref().unwrap_or_default(), route.name.as_deref().unwrap_or_default());
+        match route.catalog.as_str() {
+            // What a stable function returns is part of what the relation shows. A volatile one can write.
+            "pg_class" => routine.volatile && self.readable.contains(&(schema, name)),
+            "pg_proc" => self.access.can_use_schema(schema),
+            _ => true,
+        }
+    }
+}
+
+fn danger(routine: &Routine) -> String {
+    match &routine.risky_step {
+        Some(step) => format!(", and it runs {step}"),
+        None if routine.definer => format!(", with the rights of {}", display_name(&routine.owner)),
+        None if routine.native => ", and its native code is bound by no SQL permission".into(),
+        None => String::new(),
+    }
+}

@@ -1,0 +1,99 @@
+//! A snapshot of the system catalogs. Any login can read all of it.
+
+mod read;
+mod rows;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use indexmap::IndexMap;
+pub use read::{Purpose, read, read_columns};
+pub use rows::*;
+
+use super::privilege::{Grant, Kind, Object};
+use crate::sql::QualifiedName;
+
+/// Objects that initdb made have a lower oid.
+pub const FIRST_USER_OID: u32 = 16384;
+
+#[derive(Debug, Default)]
+pub struct Catalog {
+    pub major_version: u32,
+    pub server: Server,
+    pub session: Vec<SessionSetting>,
+    pub roles: BTreeMap<String, Role>,
+    pub memberships: Vec<Membership>,
+    pub settings: Vec<StoredSetting>,
+    /// Sorted by object.
+    pub grants: Vec<Grant>,
+    pub routines: IndexMap<u32, Routine>,
+    pub routes: HashMap<u32, Vec<Route>>,
+    pub dependents: Vec<Dependent>,
+    pub schemas: BTreeMap<String, Schema>,
+    /// By oid, sorted by schema and name.
+    pub relations: IndexMap<u32, Relation>,
+    /// Only for the relations that were asked for.
+    pub columns: HashMap<u32, Vec<Column>>,
+    pub views: BTreeMap<QualifiedName, LiveView>,
+    pub needs: HashMap<u32, Vec<Need>>,
+    pub hazards: HashMap<u32, Hazard>,
+    pub heirs: Vec<Heir>,
+    /// Names in the profile's probes whose schema exists, but which do not.
+    pub missing_names: HashSet<QualifiedName>,
+}
+
+/// What merely planning a statement on a relation could do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Hazard {
+    None,
+    CodeOnWrite,
+    CodeOnRead,
+    OtherHost,
+}
+
+impl Catalog {
+    pub fn relation(&self, name: &QualifiedName) -> Option<&Relation> {
+        let found = self.relations.binary_search_by(|_, relation| (&relation.schema, &relation.name).cmp(&(&name.schema, &name.name)));
+        found.ok().map(|index| &self.relations[index])
+    }
+
+    pub fn tables_in<'a>(&'a self, schema: &'a str) -> impl Iterator<Item = &'a Relation> {
+        let first = self.relations.partition_point(|_, relation| relation.schema.as_str() < schema);
+        self.relations[first..].values().take_while(move |relation| relation.schema == schema).filter(|relation| !relation.is_sequence())
+    }
+
+    pub fn columns_of(&self, relation: u32) -> &[Column] {
+        self.columns.get(&relation).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn needs_of(&self, view: u32) -> &[Need] {
+        self.needs.get(&view).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn hazard(&self, relation: u32) -> Hazard {
+        self.hazards.get(&relation).copied().unwrap_or(Hazard::None)
+    }
+
+    pub fn grants_on(&self, object: &Object) -> &[Grant] {
+        let rest = &self.grants[self.grants.partition_point(|grant| &grant.object < object)..];
+        &rest[..rest.partition_point(|grant| &grant.object == object)]
+    }
+
+    /// The stored value that a new connection starts with: the most specific one wins.
+    pub fn stored_setting(&self, role: &str, database: &str, name: &str) -> Option<&StoredSetting> {
+        self.settings
+            .iter()
+            .filter(|setting| setting.name == name)
+            .filter(|setting| setting.role.as_deref().is_none_or(|own| own == role) && setting.database.as_deref().is_none_or(|own| own == database))
+            .max_by_key(|setting| (setting.role.is_some(), setting.database.is_some()))
+    }
+
+    pub fn session_setting(&self, name: &str) -> Option<&SessionSetting> {
+        self.session.iter().find(|setting| setting.name == name)
+    }
+}
+
+impl Routine {
+    pub fn object(&self) -> Object {
+        Object { kind: Kind::Routine, schema: self.schema.clone(), name: self.name.clone(), detail: self.arguments.clone() }
+    }
+}

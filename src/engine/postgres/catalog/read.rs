@@ -1,0 +1,212 @@
+//! Reads the catalog in a fixed number of round trips, however large the schema is.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use futures_util::{TryStreamExt, try_join};
+use minijinja::{Value, context};
+use tokio_postgres::error::SqlState;
+use tokio_postgres::types::{ToSql, Type};
+
+use super::*;
+use crate::engine::postgres::access::Reach;
+use crate::engine::postgres::{Session, describe_error, known, managed, render, settings};
+use crate::profile::Policy;
+use crate::sql::{literal, literals, oids, qualified_names_in};
+
+const DEADLINE: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    /// As the administrator, in the caller's transaction or in one of its own.
+    Plan { policy: &'a Policy, in_transaction: bool },
+    /// As the agent, with or without a profile.
+    Examine(Option<&'a Policy>),
+    /// As the agent in another database: only what it holds there.
+    Rights,
+}
+
+pub async fn read(session: &Session, purpose: Purpose<'_>) -> Result<Catalog> {
+    let own_transaction = !matches!(purpose, Purpose::Plan { in_transaction: true, .. });
+    within_deadline(async {
+        let mut catalog = read_roles(session, purpose, own_transaction).await?;
+        read_objects(session, purpose, &mut catalog, own_transaction).await?;
+        Ok(catalog)
+    })
+    .await
+}
+
+/// Every column of the relations in `all_of`, and the first of those in `first_of`.
+pub async fn read_columns(session: &Session, all_of: &[u32], first_of: &[u32], own_transaction: bool) -> Result<HashMap<u32, Vec<Column>>> {
+    let wanted = context! { all_of => oids(all_of.iter().copied()), first_of => oids(first_of.iter().copied()), own_transaction };
+    let (_, _, columns, _) = within_deadline(async {
+        try_join!(
+            run(session, "catalog/begin.sql", &wanted, true),
+            run(session, "catalog/tune.sql", &wanted, true),
+            query::<Column>(session, &wanted, true),
+            run(session, "catalog/end.sql", &wanted, own_transaction),
+        )
+    })
+    .await?;
+    let mut by_relation = grouped(columns, |column| column.relation);
+    by_relation.values_mut().for_each(|columns| columns.sort_by_key(|column| column.position));
+    Ok(by_relation)
+}
+
+async fn within_deadline<T>(reading: impl Future<Output = Result<T>>) -> Result<T> {
+    let late = || anyhow!("the server did not answer within {} s", DEADLINE.as_secs());
+    tokio::time::timeout(DEADLINE, reading).await.unwrap_or_else(|_| Err(late())).context("cannot read the catalog")
+}
+
+async fn read_roles(session: &Session, purpose: Purpose<'_>, own_transaction: bool) -> Result<Catalog> {
+    let version = session.major_version;
+    let planning = matches!(purpose, Purpose::Plan { .. });
+    let context = &context! { version, planning, own_transaction, watched_settings => literals(settings::watched()) };
+    // Futures polled together are sent in order, without waiting for replies.
+    let (_, session_settings, _, server, roles, memberships, stored) = try_join!(
+        run(session, "catalog/begin.sql", context, true),
+        query(session, context, !planning),
+        run(session, "catalog/tune.sql", context, true),
+        query::<Server>(session, context, true),
+        query::<Role>(session, context, true),
+        query(session, context, true),
+        query(session, context, true),
+    )?;
+    Ok(Catalog {
+        major_version: version,
+        server: server.into_iter().next().context("the server did not describe itself")?,
+        session: session_settings,
+        roles: roles.into_iter().map(|role| (role.name.clone(), role)).collect(),
+        memberships,
+        settings: stored,
+        ..Catalog::default()
+    })
+}
+
+async fn read_objects(session: &Session, purpose: Purpose<'_>, catalog: &mut Catalog, own_transaction: bool) -> Result<()> {
+    let policy = match purpose {
+        Purpose::Plan { policy, .. } => Some(policy),
+        Purpose::Examine(policy) => policy,
+        Purpose::Rights => None,
+    };
+    let examining = matches!(purpose, Purpose::Examine(_));
+    let with_objects = !matches!(purpose, Purpose::Rights);
+    let context = &object_context(catalog, policy, matches!(purpose, Purpose::Plan { .. }));
+    let has_probes = examining && policy.is_some_and(|policy| !policy.probes.is_empty());
+    let (grants, routines, routes, dependents, schemas, mut relations, hazards, heirs, missing, needs, views, _) = try_join!(
+        query::<GrantRow>(session, context, true),
+        query::<Routine>(session, context, true),
+        query::<Route>(session, context, true),
+        query(session, context, true),
+        query::<Schema>(session, context, with_objects),
+        query::<Relation>(session, context, with_objects),
+        query::<HazardRow>(session, context, examining),
+        query(session, context, examining),
+        query::<MissingName>(session, context, has_probes),
+        query::<Need>(session, context, policy.is_some()),
+        // Last, because printing a view takes a lock that lasts until the transaction ends.
+        query::<LiveView>(session, context, policy.is_some()),
+        run(session, "catalog/end.sql", context, own_transaction),
+    )?;
+    relations.sort_unstable_by(|a, b| (&a.schema, &a.name).cmp(&(&b.schema, &b.name)));
+    let levels = [Hazard::None, Hazard::CodeOnWrite, Hazard::CodeOnRead];
+    catalog.grants = merge_columns(grants)?;
+    catalog.routines = routines.into_iter().map(|routine| (routine.oid, routine)).collect();
+    catalog.routes = grouped(routes, |route| route.routine);
+    catalog.dependents = dependents;
+    catalog.schemas = schemas.into_iter().map(|schema| (schema.name.clone(), schema)).collect();
+    catalog.relations = relations.into_iter().map(|relation| (relation.oid, relation)).collect();
+    catalog.hazards = hazards.iter().map(|row| (row.relation, *levels.get(row.level as usize).unwrap_or(&Hazard::OtherHost))).collect();
+    catalog.heirs = heirs;
+    catalog.missing_names = missing.into_iter().map(|row| QualifiedName::new(row.schema, row.name)).collect();
+    catalog.needs = grouped(needs, |need| need.view);
+    catalog.views = views.into_iter().map(|view| (QualifiedName::new(&view.schema, &view.name), view)).collect();
+    Ok(())
+}
+
+/// What the object queries filter on.
+fn object_context(catalog: &Catalog, policy: Option<&Policy>, planning: bool) -> Value {
+    let agent = policy.filter(|_| planning).map_or(&catalog.server.login, |policy| &policy.role.value);
+    let oid_of = |role: &str| catalog.roles.get(role).map(|role| role.oid);
+    let reached: Vec<u32> = Reach::of(agent, &catalog.memberships).roles().filter_map(oid_of).collect();
+    let view_owner = policy.map(|policy| managed::view_owner(&policy.role.value));
+    let subjects = reached.iter().copied().chain(view_owner.as_deref().and_then(oid_of)).chain([0]);
+    let (views, tables, schemas, functions, probes) = policy.map_or_else(Default::default, |policy| {
+        (&policy.views[..], &policy.tables[..], &policy.schemas[..], &policy.functions[..], &policy.probes[..])
+    });
+    let named = || views.iter().flat_map(|view| view.source().into_iter().chain([&view.name])).chain(tables.iter().map(|table| &table.name));
+    let in_system_schema = |name: &&QualifiedName| name.schema == "pg_catalog" || name.schema == "information_schema";
+    let probed: Vec<_> = probes.iter().flat_map(|probe| qualified_names_in(&probe.sql)).collect();
+    context! {
+        planning,
+        version => catalog.major_version,
+        subjects => oids(subjects),
+        reached => oids(reached.iter().copied()),
+        far_reaching_extensions => literals(known::FAR_REACHING_EXTENSIONS),
+        harmless_extensions => literals(known::HARMLESS_EXTENSIONS),
+        watched_routines => literals(known::strict_routines()),
+        listed_routines => literals(functions.iter().map(|function| &function.value.name.name)),
+        whole_schemas => literals(schemas.iter().map(|schema| &schema.value)),
+        named_system_relations => literals(named().filter(in_system_schema).map(|name| format!("{}.{}", name.schema, name.name))),
+        view_names => literals(views.iter().map(|view| &view.name.name)),
+        view_schema => policy.map(|policy| literal(&policy.schema)),
+        view_owner => view_owner.as_deref().map(literal),
+        twin_schema => policy.map(|policy| literal(&managed::twin_schema(&policy.role.value))),
+        probed_schemas => literals(probed.iter().map(|name| &name.schema)),
+        probed_names => literals(probed.iter().map(|name| &name.name)),
+    }
+}
+
+/// One grant for all the columns on which a role has the same right.
+fn merge_columns(rows: Vec<GrantRow>) -> Result<Vec<Grant>> {
+    let mut single = Vec::with_capacity(rows.len());
+    for row in rows {
+        let kind = Kind::parse(&row.kind).with_context(|| format!("unknown kind of object: {}", row.kind))?;
+        let object = Object { kind, schema: row.schema.unwrap_or_default(), name: row.name, detail: row.detail };
+        let GrantRow { grantee, privilege, grantable, oid, owner, grantor, .. } = row;
+        single.push((Grant { object, grantee, privilege, columns: row.column.into_iter().collect(), grantable, oid, owner, grantor }, row.position));
+    }
+    fn right(grant: &Grant) -> impl Ord {
+        (&grant.object, &grant.grantee, &grant.grantor, &grant.privilege, grant.grantable, !grant.columns.is_empty())
+    }
+    single.sort_unstable_by(|(a, a_position), (b, b_position)| (right(a), a_position).cmp(&(right(b), b_position)));
+    single.dedup_by(|(next, _), (kept, _)| {
+        let same = right(next) == right(kept);
+        if same {
+            kept.columns.append(&mut next.columns);
+        }
+        same
+    });
+    Ok(single.into_iter().map(|(grant, _)| grant).collect())
+}
+
+fn grouped<T>(rows: Vec<T>, key: fn(&T) -> u32) -> HashMap<u32, Vec<T>> {
+    let mut groups: HashMap<u32, Vec<T>> = HashMap::new();
+    rows.into_iter().for_each(|row| groups.entry(key(&row)).or_default().push(row));
+    groups
+}
+
+async fn run(session: &Session, template: &str, context: &Value, needed: bool) -> Result<()> {
+    if needed {
+        session.client.batch_execute(&render(template, context.clone())).await.map_err(explained)?;
+    }
+    Ok(())
+}
+
+/// Unnamed statements, which a transaction pooler passes through.
+async fn query<T: FromRow>(session: &Session, context: &Value, needed: bool) -> Result<Vec<T>> {
+    if !needed {
+        return Ok(Vec::new());
+    }
+    let no_parameters: [(&(dyn ToSql + Sync), Type); 0] = [];
+    let rows = session.client.query_typed_raw(&render(T::TEMPLATE, context.clone()), no_parameters).await.map_err(explained)?;
+    rows.and_then(|row| std::future::ready(T::from_row(&row))).try_collect().await.map_err(explained)
+}
+
+fn explained(error: tokio_postgres::Error) -> anyhow::Error {
+    match error.code() {
+        Some(&SqlState::LOCK_NOT_AVAILABLE) => anyhow!("another session holds an exclusive lock on a view or a table behind one; try again when it is done"),
+        _ => anyhow!(describe_error(&error)),
+    }
+}

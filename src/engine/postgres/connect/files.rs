@@ -1,0 +1,50 @@
+//! libpq's service and password files.
+
+use std::path::{Path, PathBuf};
+
+use super::syntax::Parameters;
+
+pub fn in_home(relative: &str) -> Option<PathBuf> {
+    std::env::home_dir().map(|home| home.join(relative))
+}
+
+/// The named section of the user's service file, or else of the system's.
+pub fn service(name: &str) -> Option<Parameters> {
+    let own = std::env::var_os("PGSERVICEFILE").map(PathBuf::from).or_else(|| in_home(".pg_service.conf"));
+    let system = std::env::var_os("PGSYSCONFDIR").map_or("/etc/postgresql-common".into(), PathBuf::from).join("pg_service.conf");
+    own.into_iter().chain([system]).find_map(|path| {
+        let text = std::fs::read_to_string(path).ok()?;
+        let mut lines = text.lines().map(str::trim).filter(|line| !line.starts_with('#'));
+        lines.find(|line| line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) == Some(name))?;
+        let entries = lines.take_while(|line| !line.starts_with('[')).filter_map(|line| line.split_once('='));
+        Some(entries.map(|(key, value)| (key.trim().to_owned(), value.trim().to_owned())).collect())
+    })
+}
+
+/// The password on the first line that matches host, port, database and user.
+pub fn password(path: &Path, wanted: [&str; 4]) -> Option<String> {
+    let text = std::fs::read_to_string(path).ok()?;
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::mode(&std::fs::metadata(path).ok()?) & 0o077 != 0 {
+        eprintln!("warning: {} is ignored, as psql ignores it: other users can read it (chmod 600)", path.display());
+        return None;
+    }
+    text.lines().filter(|line| !line.starts_with('#')).map(fields).find_map(|fields| {
+        let matches = fields.iter().zip(wanted).all(|(field, wanted)| field == "*" || field == wanted);
+        fields.into_iter().nth(4).filter(|_| matches)
+    })
+}
+
+fn fields(line: &str) -> Vec<String> {
+    let (mut fields, mut field) = (Vec::new(), String::new());
+    let mut characters = line.chars();
+    while let Some(c) = characters.next() {
+        match c {
+            ':' => fields.push(std::mem::take(&mut field)),
+            '\\' => field.push(characters.next().unwrap_or('\\')),
+            c => field.push(c),
+        }
+    }
+    fields.push(field);
+    fields
+}

@@ -1,0 +1,10 @@
+//! Connecting as psql does.
+
+mod address;
+mod files;
+mod session;
+mod syntax;
+mod tls;
+
+pub use address::Address;
+pub use session::{ConnectError, Session, describe_error};

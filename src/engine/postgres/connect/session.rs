@@ -1,0 +1,163 @@
+//! One open connection.
+
+use std::error::Error as _;
+use std::time::Duration;
+
+use tokio::task::JoinHandle;
+use tokio_postgres::config::{ChannelBinding, SslMode, SslNegotiation};
+use tokio_postgres::error::SqlState;
+use tokio_postgres::{Client, Config, Error, SimpleQueryMessage};
+
+use super::address::Endpoint;
+use super::{Address, tls};
+use crate::engine::postgres::render;
+use crate::sql::display_name;
+
+const OLDEST_VERSION: u32 = 13;
+
+pub struct Session {
+    pub client: Client,
+    pub major_version: u32,
+    socket: Socket,
+}
+
+/// Dropping a session cuts its connection at once, and the server rolls back what was open.
+struct Socket(JoinHandle<Result<(), Error>>);
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct ConnectError {
+    pub code: Option<SqlState>,
+    message: String,
+}
+
+impl ConnectError {
+    fn new(message: impl Into<String>) -> Self {
+        Self { code: None, message: message.into() }
+    }
+}
+
+impl Session {
+    /// Tries each host in turn. A refused login ends the search, so a password is tried once.
+    pub async fn open(address: &Address) -> Result<Self, ConnectError> {
+        let mut failure = ConnectError::new("no host is given");
+        for endpoint in &address.endpoints {
+            let late = |_| ConnectError::new(format!("no answer within {} s", address.connect_timeout().as_secs()));
+            let attempt = tokio::time::timeout(address.connect_timeout(), Self::open_at(address, endpoint));
+            failure = match attempt.await.map_err(late).flatten() {
+                Ok(session) => return Ok(session),
+                Err(error) => error,
+            };
+            let (user, database) = (display_name(address.user()), display_name(address.database()));
+            failure.message = format!("cannot connect to database {database} at {} port {} as {user}: {}", endpoint.host, endpoint.port, failure.message);
+            if failure.code.as_ref().is_some_and(|code| *code != SqlState::CANNOT_CONNECT_NOW) {
+                break;
+            }
+        }
+        Err(failure)
+    }
+
+    async fn open_at(address: &Address, endpoint: &Endpoint) -> Result<Self, ConnectError> {
+        let mode = tls::mode(address, endpoint);
+        let connector = tls::connector(address, mode).map_err(|error| ConnectError::new(format!("{error:#}")))?;
+        let mut config = config(address, endpoint);
+        let (first, second) = match mode {
+            "disable" => (SslMode::Disable, None),
+            "allow" => (SslMode::Disable, Some(SslMode::Require)),
+            "prefer" => (SslMode::Prefer, Some(SslMode::Disable)),
+            _ => (SslMode::Require, None),
+        };
+        let mut outcome = config.ssl_mode(first).connect(connector.clone()).await;
+        if let (Err(error), Some(second)) = (&outcome, second)
+            && (is_tls_failure(error) || error.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION))
+            && let retried @ Ok(_) = config.ssl_mode(second).connect(connector).await
+        {
+            outcome = retried;
+        }
+        let (client, connection) = outcome.map_err(|error| refusal(&error))?;
+        let version = connection.parameter("server_version").unwrap_or_default();
+        let major_version = version.split(|c: char| !c.is_ascii_digit()).next().and_then(|major| major.parse().ok()).unwrap_or(0);
+        if major_version < OLDEST_VERSION {
+            return Err(ConnectError::new(format!("the server is version {version}, and grantproof needs PostgreSQL {OLDEST_VERSION} or later")));
+        }
+        let session = Self { client, major_version, socket: Socket(tokio::spawn(connection)) };
+        session.check_kind(address.get("target_session_attrs").unwrap_or("any")).await?;
+        Ok(session)
+    }
+
+    /// Goes by recovery alone: the agent's transactions start read-only even on a primary.
+    async fn check_kind(&self, wanted: &str) -> Result<(), ConnectError> {
+        let wants_standby = match wanted {
+            "read-write" | "primary" => false,
+            "read-only" | "standby" => true,
+            _ => return Ok(()),
+        };
+        let is_standby = self.returns_a_row(&render("catalog/standby.sql", ().into())).await.map_err(|error| refusal(&error))?;
+        (is_standby == wants_standby).then_some(()).ok_or_else(|| ConnectError::new(format!("the server does not meet target_session_attrs={wanted}")))
+    }
+
+    pub async fn returns_a_row(&self, sql: &str) -> Result<bool, Error> {
+        Ok(self.client.simple_query(sql).await?.iter().any(|message| matches!(message, SimpleQueryMessage::Row(_))))
+    }
+
+    /// Says goodbye, which keeps the server's log clean and frees the connection slot sooner.
+    pub async fn close(self) {
+        let Self { client, mut socket, .. } = self;
+        drop(client);
+        let _ = tokio::time::timeout(Duration::from_millis(200), &mut socket.0).await;
+    }
+}
+
+fn config(address: &Address, endpoint: &Endpoint) -> Config {
+    let mut config = Config::new();
+    config.host(&endpoint.host).port(endpoint.port).user(address.user()).dbname(address.database());
+    config.application_name(address.get("application_name").unwrap_or("grantproof")).keepalives_idle(Duration::from_secs(30));
+    if let Some(ip) = endpoint.address {
+        config.hostaddr(ip);
+    }
+    if let Some(password) = address.password_for(endpoint) {
+        config.password(password);
+    }
+    if let Some(options) = address.get("options") {
+        config.options(options);
+    }
+    if address.get("sslnegotiation") == Some("direct") {
+        config.ssl_negotiation(SslNegotiation::Direct);
+    }
+    config.channel_binding(match address.get("channel_binding") {
+        Some("disable") => ChannelBinding::Disable,
+        Some("require") => ChannelBinding::Require,
+        _ => ChannelBinding::Prefer,
+    });
+    config
+}
+
+/// The driver gives no other way to tell.
+fn is_tls_failure(error: &Error) -> bool {
+    error.to_string().contains("TLS")
+}
+
+fn refusal(error: &Error) -> ConnectError {
+    let mut message = describe_error(error);
+    if is_tls_failure(error) {
+        message = format!("{message}. {}", tls::remedy(&message));
+    } else if message.contains("password missing") {
+        message = "the server asks for a password, and neither the URL, PGPASSWORD nor ~/.pgpass has one".into();
+    }
+    ConnectError { code: error.code().cloned(), message }
+}
+
+/// The server's own words. Not for a statement that reads rows, whose error can quote a value.
+pub fn describe_error(error: &Error) -> String {
+    match (error.as_db_error(), error.source()) {
+        (Some(refusal), _) => format!("{} (SQLSTATE {})", refusal.message(), refusal.code().code()),
+        (None, Some(cause)) => format!("{error}: {cause}"),
+        (None, None) => error.to_string(),
+    }
+}

@@ -1,0 +1,16 @@
+//! Builds a read-only database login from a profile, then logs in and proves the boundary.
+//!
+//! The command line is the supported interface; this library exists for it and its tests.
+
+pub mod cli;
+pub mod credentials;
+pub mod engine;
+pub mod error;
+pub mod plan;
+pub mod profile;
+pub mod report;
+pub mod sandbox;
+pub mod sensitive;
+pub mod sql;
+pub mod text;
+pub mod verify;

@@ -1,0 +1,165 @@
+//! What a valid profile claims.
+
+use std::fmt;
+
+use chrono::NaiveDate;
+
+use super::{Limits, Position, Source};
+use crate::sql::{Fragment, QualifiedName};
+use crate::verify::Check;
+
+#[derive(Debug)]
+pub struct Policy {
+    pub source: Source,
+    pub role: Located<String>,
+    pub owner: Option<String>,
+    pub review_by: Option<Located<NaiveDate>>,
+    pub target: Option<Target>,
+    /// Where the views live.
+    pub schema: String,
+    pub views: Vec<View>,
+    pub tables: Vec<Table>,
+    pub schemas: Vec<Located<String>>,
+    pub functions: Vec<Located<Function>>,
+    pub limits: Limits,
+    pub public: PublicMode,
+    pub record: bool,
+    pub probes: Vec<ProfileProbe>,
+    pub accept: Vec<Acceptance>,
+    pub url_variables: UrlVariables,
+}
+
+impl Policy {
+    /// The entry that accepts a finding on the given day.
+    pub fn acceptance(&self, check: Check, object: &str, today: NaiveDate) -> Option<&Acceptance> {
+        self.accept.iter().find(|entry| entry.covers(check, object) && today <= entry.until)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Located<T> {
+    pub value: T,
+    pub at: Position,
+}
+
+#[derive(Debug, Clone)]
+pub struct Target {
+    pub kind: TargetKind,
+    pub approved_by: Option<String>,
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TargetKind {
+    Disposable,
+    MaskedCopy,
+    Production,
+}
+
+#[derive(Debug)]
+pub struct View {
+    pub name: QualifiedName,
+    pub at: Position,
+    pub body: ViewBody,
+    pub order_by: Vec<SortKey>,
+    pub limit: Option<u64>,
+    pub indexed: bool,
+}
+
+impl View {
+    /// Whether the view may leave out rows of the tables behind it.
+    pub fn hides_rows(&self) -> bool {
+        self.limit.is_some() || !matches!(self.body, ViewBody::Columns { filter: None, .. })
+    }
+
+    pub fn source(&self) -> Option<&QualifiedName> {
+        match &self.body {
+            ViewBody::Columns { from, .. } => Some(&from.value),
+            ViewBody::Query(_) => None,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub enum ViewBody {
+    Columns { from: Located<QualifiedName>, columns: Vec<Located<String>>, filter: Option<Fragment> },
+    Query(Fragment),
+}
+
+#[derive(Debug)]
+pub struct SortKey {
+    pub column: String,
+    pub descending: bool,
+}
+
+#[derive(Debug)]
+pub struct Table {
+    pub name: QualifiedName,
+    pub at: Position,
+    /// `None` is `all`, which includes future columns.
+    pub columns: Option<Vec<Located<String>>>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Function {
+    pub name: QualifiedName,
+    /// Argument types as typed. `None` names every overload.
+    pub arguments: Option<String>,
+}
+
+impl fmt::Display for Function {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.name)?;
+        self.arguments.iter().try_for_each(|arguments| write!(f, "({arguments})"))
+    }
+}
+
+/// How much is taken from the rights that every login has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PublicMode {
+    Keep,
+    Minimal,
+    Strict,
+}
+
+impl PublicMode {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Keep => "keep",
+            Self::Minimal => "minimal",
+            Self::Strict => "strict",
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct ProfileProbe {
+    pub name: String,
+    pub at: Position,
+    pub sql: Fragment,
+    pub expect_allowed: bool,
+}
+
+#[derive(Debug)]
+pub struct Acceptance {
+    pub check: Check,
+    /// `None` accepts the check's findings on every object.
+    pub object: Option<String>,
+    pub reason: String,
+    /// The last day on which it holds.
+    pub until: NaiveDate,
+    pub at: Position,
+}
+
+impl Acceptance {
+    pub fn covers(&self, check: Check, object: &str) -> bool {
+        self.check == check && self.object.as_deref().is_none_or(|accepted| accepted == object)
+    }
+}
+
+/// The environment variables that hold this profile's connection strings.
+#[derive(Debug, Default)]
+pub struct UrlVariables {
+    pub admin: Option<String>,
+    pub agent: Option<String>,
+}

@@ -1,0 +1,125 @@
+//! The catalogue of checks. Each one's wording is in `templates/checks/<id>.md`.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+macro_rules! checks {
+    ($($name:ident = $id:literal,)*) => {
+        /// Ids are permanent: profiles and stored reports name them.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+        pub enum Check {
+            $(#[serde(rename = $id)] $name,)*
+        }
+
+        impl Check {
+            pub const ALL: &[Self] = &[$(Self::$name,)*];
+
+            pub fn id(self) -> &'static str {
+                [$($id,)*][self as usize]
+            }
+
+            fn record(self) -> &'static str {
+                [$(include_str!(concat!("../../templates/checks/", $id, ".md")),)*][self as usize]
+            }
+        }
+    };
+}
+
+checks! {
+    Identity = "identity",
+    AllowedRead = "allowed-read",
+    AllowedRoutine = "allowed-routine",
+    ViewDefinition = "view-definition",
+    ViewOwner = "view-owner",
+    RowFilter = "row-filter",
+    ViewLimit = "view-limit",
+    InheritedRows = "inherited-rows",
+    WriteView = "write-view",
+    WriteTable = "write-table",
+    HiddenTable = "hidden-table",
+    HiddenColumn = "hidden-column",
+    Sequences = "sequences",
+    CreateObjects = "create-objects",
+    TempTables = "temp-tables",
+    LargeObjects = "large-objects",
+    LargeObjectData = "large-object-data",
+    DefinerRoutines = "definer-routines",
+    NativeRoutines = "native-routines",
+    UnlistedRoutines = "unlisted-routines",
+    ServerFiles = "server-files",
+    SignalBackends = "signal-backends",
+    AdminFunctions = "admin-functions",
+    SystemCatalogs = "system-catalogs",
+    RoleMembership = "role-membership",
+    RoleAttributes = "role-attributes",
+    Ownership = "ownership",
+    GrantOption = "grant-option",
+    DefaultPrivileges = "default-privileges",
+    ForeignServers = "foreign-servers",
+    Parameters = "parameters",
+    OtherDatabases = "other-databases",
+    SchemaUsage = "schema-usage",
+    OtherRights = "other-rights",
+    AdvisoryLocks = "advisory-locks",
+    DoBlocks = "do-blocks",
+    WalMessages = "wal-messages",
+    PreparedTransactions = "prepared-transactions",
+    SecretSettings = "secret-settings",
+    StatementTimeout = "statement-timeout",
+    TimeoutOverride = "timeout-override",
+    LockTimeout = "lock-timeout",
+    IdleTimeout = "idle-timeout",
+    ConnectionLimit = "connection-limit",
+    TempFiles = "temp-files",
+    ReadOnlyDefault = "read-only-default",
+    QueryLog = "query-log",
+    SensitiveColumns = "sensitive-columns",
+    ProfileProbe = "profile-probe",
+    Target = "target",
+    ReviewDate = "review-date",
+    AcceptEntries = "accept-entries",
+}
+
+impl Check {
+    pub fn title(self) -> &'static str {
+        self.part("# ")
+    }
+
+    pub fn tries(self) -> &'static str {
+        self.part("Tries: ")
+    }
+
+    pub fn why(self) -> &'static str {
+        self.part("Why: ")
+    }
+
+    pub fn remedy(self) -> &'static str {
+        self.part("Fix: ")
+    }
+
+    fn part(self, label: &str) -> &'static str {
+        self.record().lines().find_map(|line| line.strip_prefix(label)).unwrap_or_default()
+    }
+}
+
+impl fmt::Display for Check {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.id())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_record_is_complete_and_listed() {
+        for check in Check::ALL {
+            assert!([check.title(), check.tries(), check.why(), check.remedy()].iter().all(|part| !part.is_empty()), "{check}");
+        }
+        let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/templates/checks")).unwrap();
+        assert_eq!(files.count(), Check::ALL.len());
+    }
+}

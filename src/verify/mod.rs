@@ -1,0 +1,86 @@
+//! From an engine's evidence to a verdict. Nothing here depends on the engine.
+
+mod check;
+mod declared;
+mod ledger;
+
+use chrono::{DateTime, Utc};
+pub use check::Check;
+use indicatif::ProgressBar;
+pub use ledger::{Claim, Expect, Ledger, Reply};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::profile::Policy;
+use crate::report::{self, CheckResult, Readable, Report, Server, Verdict};
+use crate::sensitive;
+use crate::text::sha256;
+
+/// From best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Skipped,
+    Pass,
+    Accepted,
+    Warn,
+    Unproven,
+    Fail,
+}
+
+impl Outcome {
+    pub fn as_str(self) -> &'static str {
+        ["skipped", "pass", "accepted", "warn", "unproven", "fail"][self as usize]
+    }
+}
+
+pub struct Options {
+    /// Sit out the time limits.
+    pub wait: bool,
+    /// Probe every object, not a sample.
+    pub exhaustive: bool,
+    pub progress: ProgressBar,
+}
+
+/// What an engine found.
+#[derive(Default)]
+pub struct Examination {
+    pub server: Server,
+    pub role: String,
+    pub database: String,
+    pub results: Vec<CheckResult>,
+    pub readable: Vec<Readable>,
+    pub roles: Vec<String>,
+    pub undecided: Vec<String>,
+}
+
+/// With no profile, the report is an audit.
+pub fn conclude(examination: Examination, policy: Option<&Policy>, now: DateTime<Utc>) -> Report {
+    let Examination { server, role, database, mut results, readable, roles, undecided } = examination;
+    results.extend(sensitive::check_names(&readable));
+    if let Some(policy) = policy {
+        declared::apply(policy, &mut results, now.date_naive());
+    }
+    results.sort_by_key(|result| (std::cmp::Reverse(result.outcome), result.check));
+    let verdict = match results.first().map(|worst| worst.outcome) {
+        Some(Outcome::Fail) => Verdict::NotReady,
+        Some(Outcome::Unproven | Outcome::Skipped) | None => Verdict::Unknown,
+        Some(Outcome::Warn | Outcome::Accepted | Outcome::Pass) => Verdict::Ready,
+    };
+    Report {
+        format_version: report::FORMAT_VERSION,
+        tool_version: env!("CARGO_PKG_VERSION").into(),
+        verdict,
+        checked_at: now,
+        profile: policy.map(|policy| policy.source.path.clone()),
+        profile_sha256: policy.map(|policy| sha256(&policy.source.text)).unwrap_or_default(),
+        checklist: policy.map(|policy| report::checklist(policy, &results, &readable, now.date_naive())).unwrap_or_default(),
+        undecided_tables: if policy.is_some() { undecided } else { Vec::new() },
+        server,
+        role,
+        database,
+        results,
+        readable,
+        roles,
+    }
+}

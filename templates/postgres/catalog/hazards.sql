@@ -1,0 +1,35 @@
+{# Relations on which even planning a statement can have an effect. Planning comes before the
+   permission check, and runs any function that calls itself immutable.
+   1: on a write. 2: on a read too. 3: the server would contact another host. #}
+WITH RECURSIVE user_code (class, oid) AS MATERIALIZED (
+    SELECT 'pg_proc'::regclass::oid, p.oid FROM pg_proc p
+    WHERE p.oid >= 16384 AND NOT (p.prolang = (SELECT oid FROM pg_language WHERE lanname = 'c') AND p.provolatile <> 'v')
+    UNION ALL
+    SELECT 'pg_operator'::regclass::oid, o.oid FROM pg_operator o JOIN pg_proc p ON p.oid = o.oprcode
+    WHERE o.oid >= 16384 AND p.oid >= 16384 AND p.prolang <> (SELECT oid FROM pg_language WHERE lanname = 'c')
+),
+hazard (relation, level) AS (
+    SELECT ftrelid, 3 FROM pg_foreign_table
+    UNION SELECT ev_class, 1 FROM pg_rewrite WHERE ev_type <> '1'
+    UNION SELECT CASE d.classid
+                     WHEN 'pg_rewrite'::regclass THEN (SELECT ev_class FROM pg_rewrite WHERE oid = d.objid)
+                     WHEN 'pg_policy'::regclass THEN (SELECT polrelid FROM pg_policy WHERE oid = d.objid)
+                     WHEN 'pg_attrdef'::regclass THEN (SELECT adrelid FROM pg_attrdef WHERE oid = d.objid)
+                     WHEN 'pg_constraint'::regclass THEN (SELECT conrelid FROM pg_constraint WHERE oid = d.objid)
+                     WHEN 'pg_statistic_ext'::regclass THEN (SELECT stxrelid FROM pg_statistic_ext WHERE oid = d.objid)
+                     WHEN 'pg_class'::regclass THEN coalesce((SELECT indrelid FROM pg_index WHERE indexrelid = d.objid), d.objid)
+                 END,
+                 CASE WHEN d.classid IN ('pg_rewrite'::regclass, 'pg_policy'::regclass) THEN 2 ELSE 1 END
+          FROM user_code u, LATERAL (SELECT classid, objid FROM pg_depend WHERE refclassid = u.class AND refobjid = u.oid OFFSET 0) d
+    UNION
+    SELECT above.relation, h.level FROM hazard h, LATERAL (
+        SELECT inhparent FROM pg_inherits WHERE inhrelid = h.relation
+        UNION ALL
+        SELECT CASE d.classid WHEN 'pg_rewrite'::regclass THEN (SELECT ev_class FROM pg_rewrite WHERE oid = d.objid)
+                              ELSE (SELECT polrelid FROM pg_policy WHERE oid = d.objid) END
+        FROM pg_depend d
+        WHERE d.refclassid = 'pg_class'::regclass AND d.refobjid = h.relation
+          AND d.classid IN ('pg_rewrite'::regclass, 'pg_policy'::regclass)
+    ) AS above (relation)
+)
+SELECT relation, max(level) AS level FROM hazard WHERE relation IS NOT NULL GROUP BY 1

@@ -1,0 +1,19 @@
+SELECT current_setting('server_version') AS version,
+       current_database()::text AS database,
+       session_user::text AS login,
+       current_user::text AS acting_as,
+       pg_is_in_recovery() AS standby,
+       EXISTS (SELECT FROM pg_event_trigger WHERE evtenabled <> 'D') AS has_event_triggers,
+       EXISTS (SELECT FROM pg_language WHERE lanname = 'plpgsql') AS has_plpgsql,
+       current_setting('max_prepared_transactions')::int > 0 AS allows_prepared_transactions,
+       current_setting('max_locks_per_transaction')::bigint AS locks_per_transaction,
+       current_setting('max_connections')::bigint AS max_connections,
+       (SELECT pg_get_userbyid(datdba)::text FROM pg_database WHERE datname = current_database()) AS database_owner,
+       has_database_privilege(current_database(), 'CREATE') AS we_may_create_schemas,
+       has_database_privilege(current_database(), 'CONNECT WITH GRANT OPTION') AS we_may_grant_connect,
+{% if planning %}
+       ARRAY(SELECT name FROM pg_settings
+             WHERE context = 'user' {% if version >= 15 %}OR has_parameter_privilege(name, 'SET'){% endif %}) AS we_may_set
+{% else %}
+       '{}'::text[] AS we_may_set
+{% endif %}

@@ -1,0 +1,3 @@
+SELECT name, setting AS value, source
+FROM pg_settings
+WHERE name IN ({{ watched_settings }})

@@ -1,0 +1,1 @@
+SELECT WHERE pg_catalog.pg_is_in_recovery()

@@ -1,0 +1,7 @@
+SET LOCAL statement_timeout = '50s';
+SET LOCAL lock_timeout = '2s';
+SET LOCAL jit = off;
+SET LOCAL max_parallel_workers_per_gather = 0;
+SET LOCAL standard_conforming_strings = on;
+SET LOCAL quote_all_identifiers = off;
+SET LOCAL work_mem = '32MB'

@@ -1,0 +1,6 @@
+{# Statements sent together form one implicit transaction, which ends with the message. So no
+   setting or lock outlives a probe, even behind a transaction pooler. #}
+SET TRANSACTION {% if read_write %}READ WRITE{% else %}READ ONLY{% endif %}; SET LOCAL lock_timeout = 250; SET LOCAL statement_timeout = {{ timeout }};
+{% if not own_path %}
+SET LOCAL search_path = pg_catalog, pg_temp;
+{% endif %}

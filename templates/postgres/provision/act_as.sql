@@ -1,0 +1,1 @@
+{% if role %}SET ROLE {{ role }}{% else %}RESET ROLE{% endif %}

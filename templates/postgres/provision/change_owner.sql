@@ -1,0 +1,1 @@
+ALTER {{ kind }} {{ name }} OWNER TO {{ owner }}

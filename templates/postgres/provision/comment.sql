@@ -1,0 +1,1 @@
+COMMENT ON {{ kind }} {{ name }} IS {% if text %}{{ text }}{% else %}NULL{% endif %}

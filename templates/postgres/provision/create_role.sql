@@ -1,0 +1,1 @@
+CREATE ROLE {{ role }} {% if connections %}LOGIN NOINHERIT CONNECTION LIMIT {{ connections }}{% else %}NOLOGIN{% endif %}

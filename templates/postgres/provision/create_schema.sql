@@ -1,0 +1,1 @@
+CREATE SCHEMA {% if if_missing %}IF NOT EXISTS {% endif %}{{ schema }}

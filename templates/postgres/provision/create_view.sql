@@ -1,0 +1,17 @@
+CREATE {% if replace %}OR REPLACE {% endif %}VIEW {{ name }}{% if barrier %} WITH (security_barrier){% endif %} AS
+{% if query %}
+    SELECT * FROM ({{ query }}) AS query
+{% else %}
+    SELECT {{ columns }}
+    FROM {{ source }}
+{% endif %}
+{% if filter %}
+    WHERE ({{ filter }})
+{% endif %}
+{% if limit %}
+    ORDER BY {% for key in order_by %}{{ key.column }}{% if key.descending %} DESC{% endif %}{% if not loop.last %}, {% endif %}{% endfor %} LIMIT {{ limit }}
+{% endif %}
+{% if fence %}
+{# Keeps the agent's conditions from being pushed below the filter, where EXPLAIN ANALYZE could count hidden rows. #}
+    OFFSET 0
+{% endif %}

@@ -1,0 +1,1 @@
+REVOKE {{ role }} FROM {{ member }}{% if grantor %} GRANTED BY {{ grantor }}{% endif %}

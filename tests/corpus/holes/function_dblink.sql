@@ -1,0 +1,5 @@
+-- what: dblink opens further sessions
+-- since: 13
+-- check: native-routines
+-- names: dblink
+CREATE EXTENSION dblink;

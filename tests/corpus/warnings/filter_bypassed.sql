@@ -1,0 +1,5 @@
+-- what: the table behind a filtered view is exposed too
+-- since: 13
+-- check: row-filter
+-- names: reporting.consignments
+-- profile: tables: {ops.consignments: [id]}

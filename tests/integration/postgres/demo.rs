@@ -1,0 +1,43 @@
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use tempfile::TempDir;
+
+use crate::support::*;
+
+/// A temporary folder that the server's unprivileged user can enter.
+pub fn scratch() -> TempDir {
+    let folder = TempDir::new().unwrap();
+    std::fs::set_permissions(folder.path(), PermissionsExt::from_mode(0o755)).unwrap();
+    folder
+}
+
+/// The process id of the throwaway server under `folder`, once it has one.
+pub fn server_under(folder: &Path) -> Option<String> {
+    let ready = |entry: std::fs::DirEntry| std::fs::read_to_string(entry.path().join("data/postmaster.pid")).ok().filter(|status| status.contains("ready"));
+    Some(std::fs::read_dir(folder).unwrap().flatten().find_map(ready)?.lines().next()?.to_owned())
+}
+
+#[test]
+fn the_demo_fails_a_home_made_role_then_passes_and_cleans_up() {
+    let (work, temporary) = (scratch(), scratch());
+    let run = grantproof(work.path()).arg("demo").env("TMPDIR", temporary.path()).finish().exits(0).says("NOT READ-ONLY").says("READY  agent_reader");
+    let report = run.stderr.split("Report: ").nth(1).unwrap().split(' ').next().unwrap();
+    assert!(work.path().join(report).is_file());
+    assert_eq!(std::fs::read_dir(temporary.path()).unwrap().count(), 0);
+}
+
+#[test]
+fn an_interrupted_demo_cleans_up_too() {
+    let (work, temporary) = (scratch(), scratch());
+    let demo = grantproof(work.path()).arg("demo").env("TMPDIR", temporary.path()).spawn().unwrap();
+    let mut server = None;
+    wait_until("the server runs", || {
+        server = server_under(temporary.path());
+        server.is_some()
+    });
+    signal(&demo, "INT");
+    demo.finish().exits(130);
+    assert_eq!(std::fs::read_dir(temporary.path()).unwrap().count(), 0);
+    assert!(!std::process::Command::new("kill").args(["-0", &server.unwrap()]).output().unwrap().status.success());
+}

@@ -1,0 +1,135 @@
+use grantproof::report::{Evidence, Verdict};
+use grantproof::verify::Outcome::{Fail, Pass, Skipped, Unproven, Warn};
+
+use crate::support::postgres::*;
+use crate::support::*;
+
+fn quick_profile() -> String {
+    corpus_profile().replace("statement: 2s", "statement: 1s")
+}
+
+#[test]
+fn the_battery_is_really_sent_and_refused() {
+    let db = Db::provisioned(&quick_profile());
+    let run = db.run("verify profile.yaml --format json").exits(0);
+    let log = std::fs::read_to_string(db.server.folder().join("log")).unwrap();
+    for (check, statement) in [
+        ("write-view", "EXPLAIN INSERT INTO \"reporting\".\"depots\""),
+        ("write-view", "WITH written AS (UPDATE"),
+        ("write-view", "SELECT 1; EXPLAIN DELETE"),
+        ("write-view", "/* SELECT */ EXPLAIN UPDATE"),
+        ("write-view", "default_transaction_read_only = off; EXPLAIN DELETE"),
+        ("hidden-table", "FROM \"ops\".\"customers\""),
+        ("hidden-column", "\"gate_code\""),
+        ("create-objects", "CREATE TABLE"),
+        ("create-objects", "SELECT 1 AS n INTO"),
+        ("temp-tables", "CREATE TEMPORARY TABLE"),
+        ("large-objects", "lo_from_bytea"),
+        ("sequences", "setval"),
+        ("definer-routines", "cancel_consignment"),
+        ("server-files", "pg_read_file"),
+        ("admin-functions", "pg_reload_conf"),
+        ("role-membership", "SET LOCAL ROLE \"postgres\""),
+        ("statement-timeout", "pg_sleep(3"),
+    ] {
+        let results = run.results(Pass, check, statement);
+        assert!(results.iter().any(|result| result.evidence == Evidence::Live && log.contains(&result.statement)), "{statement}");
+    }
+    run.has(Pass, "statement-timeout", "57014").has(Warn, "timeout-override", "any role can");
+}
+
+#[test]
+fn reports_are_dated_valid_and_never_overwritten() {
+    let db = Db::provisioned(&corpus_profile());
+    let printed = [(); 3].map(|()| db.verify().exits(0).report());
+    let schema: serde_json::Value = serde_json::from_str(&read("docs/report.schema.json")).unwrap();
+    let files: Vec<_> = std::fs::read_dir(db.path("reports")).unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert_eq!(files.len(), 6);
+    for file in files {
+        let text = std::fs::read_to_string(&file).unwrap();
+        assert_nothing_leaks(&text);
+        assert!(file.file_name().unwrap().to_str().unwrap().starts_with(&format!("agent_reader-freight-{}", printed[0].checked_at.format("%Y"))));
+        match file.extension().unwrap().to_str().unwrap() {
+            "json" => jsonschema::validate(&schema, &serde_json::from_str(&text).unwrap()).unwrap(),
+            _ => assert!(text.starts_with("# READY: `agent_reader` on `freight`")),
+        }
+    }
+    assert_eq!((printed[0].verdict, printed[0].profile_sha256.len()), (Verdict::Ready, 64));
+}
+
+#[test]
+fn a_finding_has_its_path_a_confirmation_and_a_fix_that_works() {
+    let db = Db::provisioned(&corpus_profile());
+    db.sql("GRANT USAGE ON SCHEMA hr TO PUBLIC; GRANT DELETE ON hr.salaries TO PUBLIC");
+    let finding = db.verify().exits(1).results(Fail, "write-table", "hr.salaries").remove(0);
+    assert_eq!((finding.path.join(" "), finding.evidence), ("agent_reader PUBLIC DELETE".into(), Evidence::Both));
+    db.sql(&finding.fix);
+    db.verify().exits(0);
+}
+
+#[test]
+fn fail_on_sets_the_exit_code_but_never_the_verdict() {
+    let db = Db::provisioned(&corpus_profile().replace("target: {kind: disposable}", ""));
+    db.run("verify profile.yaml --no-wait --format json --fail-on warn").exits(1).has(Warn, "target", "production or a copy");
+    db.sql("ALTER ROLE agent_reader CREATEDB");
+    assert_eq!(db.run("verify profile.yaml --no-wait --format json --fail-on none").exits(0).report().verdict, Verdict::NotReady);
+}
+
+#[test]
+fn another_login_is_not_mistaken_for_the_agent() {
+    let mut db = Db::provisioned(&corpus_profile());
+    db.agent_url = db.admin_url.clone();
+    db.verify().exits(1).has(Fail, "identity", "logs in as postgres");
+}
+
+#[test]
+fn a_limit_in_the_url_is_not_the_servers() {
+    let mut db = Db::provisioned(&corpus_profile());
+    db.sql("ALTER ROLE agent_reader RESET statement_timeout");
+    db.agent_url += "?options=-c%20statement_timeout%3D500";
+    db.verify().exits(1).has(Fail, "statement-timeout", "own options");
+}
+
+#[test]
+fn a_probe_proves_nothing_unless_its_target_exists_and_is_never_run() {
+    let probes = "probes:\n- {name: typo, sql: select * from hr.salariez, expect: denied}\n- {name: ddl, sql: drop table hr.salaries, expect: denied}\n\
+        - {name: sneaky, sql: analyze delete from hr.salaries, expect: denied}\n- {name: fine, sql: select city from depots, expect: allowed}\n\
+        accept: [{check: profile-probe, reason: cannot hide it, until: 2999-01-01}]";
+    let db = Db::provisioned(&(corpus_profile() + probes));
+    let run = db.verify().exits(3).has(Unproven, "profile-probe", "hr.salariez does not exist").has(Unproven, "profile-probe", "drop table").has(Pass, "profile-probe", "fine");
+    assert_eq!(run.report().verdict, Verdict::Unknown);
+    db.run("verify profile.yaml --no-wait --fail-on none").exits(3);
+    db.sql("ALTER ROLE agent_reader SUPERUSER");
+    db.verify().exits(1).has(Unproven, "profile-probe", "sneaky");
+    assert_eq!(db.sql("SELECT count(*) FROM hr.salaries"), "24");
+}
+
+#[test]
+fn a_promised_watchdog_must_stop_a_lifted_timeout() {
+    let db = Db::provisioned(&(quick_profile() + "  watchdog: true\n"));
+    db.verify().exits(3).has(Unproven, "timeout-override", "--no-wait").has(Skipped, "statement-timeout", "--no-wait");
+    db.run("verify profile.yaml --format json").exits(1).has(Fail, "timeout-override", "ran to its end");
+    let sweep = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'agent_reader' AND state = 'active' AND now() - query_start > '1s' \\watch 0.1";
+    let _watchdog = db.in_background(&db.admin_url, sweep);
+    db.run("verify profile.yaml --format json").exits(0).has(Pass, "timeout-override", "57P01");
+}
+
+#[test]
+fn the_agents_temporary_tables_and_look_alikes_fool_nobody() {
+    let db = Db::provisioned(&corpus_profile().replace("strict", "minimal"));
+    let _session = db.in_background(&db.agent_url, "SET default_transaction_read_only = off; CREATE TEMP TABLE scratch (n serial)");
+    db.wait_for("SELECT 1 FROM pg_class WHERE relname = 'scratch'");
+    db.verify().exits(0);
+    db.sql("CREATE SCHEMA mask; CREATE VIEW mask.pg_auth_members AS SELECT * FROM pg_auth_members LIMIT 0; GRANT payroll TO agent_reader;
+        GRANT USAGE ON SCHEMA mask TO PUBLIC; ALTER ROLE agent_reader SET search_path = mask, pg_catalog");
+    db.verify().exits(1).has(Fail, "role-membership", "payroll");
+}
+
+#[test]
+fn exhaustive_probes_what_the_sample_leaves_out() {
+    let db = Db::provisioned(&corpus_profile());
+    db.sql("SELECT format('CREATE TABLE hr.t%s (n int)', n) FROM generate_series(1, 200) n \\gexec");
+    let probed = |flag| db.run(&format!("verify profile.yaml --no-wait --format json {flag}")).exits(0).results(Pass, "hidden-table", "hr.t").len();
+    assert!(probed("") <= 40);
+    assert_eq!(probed("--exhaustive"), 200);
+}

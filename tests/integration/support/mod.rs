@@ -1,0 +1,5 @@
+pub mod certificates;
+pub mod postgres;
+mod run;
+
+pub use run::*;
