@@ -16,7 +16,9 @@ pub struct UrlFile {
 
 impl UrlFile {
     pub fn new(path: Option<PathBuf>, role: &str, database: &str) -> Self {
-        Self { path: path.unwrap_or_else(|| format!("{}.url", file_prefix(role, database).trim_end_matches('-')).into()) }
+        Self {
+            path: path.unwrap_or_else(|| format!("{}.url", file_prefix(role, database).trim_end_matches('-')).into()),
+        }
     }
 
     /// Never overwrites: an older file may hold the only copy of another password.
@@ -29,7 +31,10 @@ impl UrlFile {
             file.sync_all()
         });
         written.map_err(|error| match error.kind() {
-            ErrorKind::AlreadyExists => bad_input(format!("{} exists; remove it, pass another --url-file, or give an agent URL", self.path.display())),
+            ErrorKind::AlreadyExists => bad_input(format!(
+                "{} exists; remove it, pass another --url-file, or give an agent URL",
+                self.path.display()
+            )),
             _ => bad_input(format!("cannot write {}: {error}", self.path.display())),
         })
     }

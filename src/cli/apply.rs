@@ -47,7 +47,9 @@ impl Arguments {
         let (admin, given) = (self.admin.required(&policy)?, self.agent.optional(&policy)?);
         let role = &policy.role.value;
         // A pooler may want a suffix, as in `role.project` or `role@server`.
-        if given.as_ref().is_some_and(|agent| !agent.user().strip_prefix(role).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '@']))) {
+        if given.as_ref().is_some_and(|agent| {
+            !agent.user().strip_prefix(role).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '@']))
+        }) {
             return Err(bad_input(format!("the agent URL is not for the profile's role, {}", display_name(role))));
         }
         let url_file = UrlFile::new(self.url_file.clone(), role, admin.database());
@@ -60,13 +62,21 @@ impl Arguments {
         }
         let agent = match given {
             Some(agent) => agent,
-            None => url_file.read()?.context("applied, but not verified: set GRANTPROOF_AGENT_URL to the existing login's URL, or pass --no-verify")?,
+            None => url_file.read()?.context(
+                "applied, but not verified: set GRANTPROOF_AGENT_URL to the existing login's URL, or pass --no-verify",
+            )?,
         };
         self.judging.run(&agent, Some(&policy)).await
     }
 
     /// False if the user says no.
-    async fn provision(&self, policy: &Policy, admin: &Address, agent: Option<&Address>, url_file: &UrlFile) -> Result<bool> {
+    async fn provision(
+        &self,
+        policy: &Policy,
+        admin: &Address,
+        agent: Option<&Address>,
+        url_file: &UrlFile,
+    ) -> Result<bool> {
         let (administrator, options) = (Administrator::connect(admin).await?, PlanOptions::today(self.adopt));
         // No transaction stays open while a person reads.
         let mut approved = None;
@@ -80,11 +90,15 @@ impl Arguments {
         }
         let applying = administrator.begin(policy, options).await?;
         match approved {
-            Some(plan) => ensure!(plan == applying.plan, "nothing was changed: the server changed after the plan was shown; run apply again"),
+            Some(plan) => ensure!(
+                plan == applying.plan,
+                "nothing was changed: the server changed after the plan was shown; run apply again"
+            ),
             None => self.show(&applying.plan)?,
         }
         let (steps, creates_login) = (applying.plan.steps().count(), applying.plan.creates_login);
-        let generated = (creates_login && agent.is_none()).then(|| admin.with_login(&policy.role.value, &random_password()));
+        let generated =
+            (creates_login && agent.is_none()).then(|| admin.with_login(&policy.role.value, &random_password()));
         let password = agent.or(generated.as_ref()).and_then(Address::own_password).filter(|_| creates_login);
         applying.run(password).await?;
         // Before the commit, so that the only copy of the password is never just in memory.
@@ -104,7 +118,11 @@ impl Arguments {
 
     /// Stdout is kept for the report when a program will read it.
     fn show(&self, plan: &Plan) -> Result<()> {
-        if self.judging.format == Format::Table { output::print(&(plan.script() + "\n"))? } else { eprint!("{}", plan.script()) }
+        if self.judging.format == Format::Table {
+            output::print(&(plan.script() + "\n"))?
+        } else {
+            eprint!("{}", plan.script())
+        }
         Ok(())
     }
 }

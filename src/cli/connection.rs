@@ -29,12 +29,18 @@ struct Origin<'a> {
 impl Origin<'_> {
     fn optional(&self) -> Result<Option<Address>> {
         let from_variable = std::env::var(self.variable).ok().filter(|text| !text.trim().is_empty());
-        let given = self.given.map(|text| (text, self.option)).or(from_variable.as_deref().map(|text| (text, self.variable)));
+        let given =
+            self.given.map(|text| (text, self.option)).or(from_variable.as_deref().map(|text| (text, self.variable)));
         given.map(|(text, origin)| Address::parse(text, origin)).transpose()
     }
 
     fn required(&self) -> Result<Address> {
-        self.optional()?.ok_or_else(|| bad_input(format!("set {} or pass {}, as in postgres://USER:PASSWORD@HOST/DATABASE", self.variable, self.option)))
+        self.optional()?.ok_or_else(|| {
+            bad_input(format!(
+                "set {} or pass {}, as in postgres://USER:PASSWORD@HOST/DATABASE",
+                self.variable, self.option
+            ))
+        })
     }
 }
 
@@ -47,7 +53,8 @@ impl AdminUrl {
 
 impl AgentUrl {
     fn origin<'a>(&'a self, policy: Option<&'a Policy>) -> Origin<'a> {
-        let variable = policy.and_then(|policy| policy.url_variables.agent.as_deref()).unwrap_or("GRANTPROOF_AGENT_URL");
+        let variable =
+            policy.and_then(|policy| policy.url_variables.agent.as_deref()).unwrap_or("GRANTPROOF_AGENT_URL");
         Origin { given: self.agent_url.as_deref(), option: "--agent-url", variable }
     }
 

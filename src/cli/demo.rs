@@ -32,8 +32,11 @@ impl Arguments {
         session.client.batch_execute(include_str!("../../profiles/freight.sql")).await?;
         session.client.batch_execute(&render("demo/homemade.sql", context! { password => literal(&password) })).await?;
 
-        eprintln!("\n2. Auditing a home-made \"read-only\" role: SELECT on each table in ops, and read-only by default.\n");
-        let homemade = self.judging.examine(&admin.with_login("homemade_reader", &password), None, output::progress()).await?;
+        eprintln!(
+            "\n2. Auditing a home-made \"read-only\" role: SELECT on each table in ops, and read-only by default.\n"
+        );
+        let homemade =
+            self.judging.examine(&admin.with_login("homemade_reader", &password), None, output::progress()).await?;
         match self.judging.format {
             Format::Table => output::print(&homemade.render(Format::Table)?)?,
             _ => anstream::eprint!("{}", homemade.render(Format::Table)?),
@@ -41,7 +44,10 @@ impl Arguments {
 
         let policy = profile::from_text("profiles/freight.yaml", include_str!("../../profiles/freight.yaml"))?;
         let applying = Administrator::connect(&admin).await?.begin(&policy, PlanOptions::today(false)).await?;
-        eprintln!("\n3. Applying profiles/freight.yaml: {} in one transaction.", count(applying.plan.steps().count(), "statement"));
+        eprintln!(
+            "\n3. Applying profiles/freight.yaml: {} in one transaction.",
+            count(applying.plan.steps().count(), "statement")
+        );
         applying.run(Some(&password)).await?;
         applying.commit().await?;
 

@@ -109,7 +109,10 @@ async fn stop_signal() {
     #[cfg(unix)]
     {
         use tokio::signal::unix::{SignalKind, signal};
-        let mut signals: Vec<_> = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].into_iter().flat_map(signal).collect();
+        let mut signals: Vec<_> = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()]
+            .into_iter()
+            .flat_map(signal)
+            .collect();
         std::future::poll_fn(|context| match signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready()) {
             true => std::task::Poll::Ready(()),
             false => std::task::Poll::Pending,
@@ -122,9 +125,13 @@ async fn stop_signal() {
 
 /// A connection string typed in the wrong place would otherwise be quoted back in the error.
 fn without_secrets(message: &str) -> String {
-    let words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).filter(|word| may_hold_secret(word));
+    let words = std::env::args_os()
+        .skip(1)
+        .map(|word| word.to_string_lossy().into_owned())
+        .filter(|word| may_hold_secret(word));
     words.fold(message.to_owned(), |message, word| {
-        let value = word.strip_prefix("--").and_then(|option| option.split_once('=')).map_or(word.as_str(), |(_, value)| value);
+        let value =
+            word.strip_prefix("--").and_then(|option| option.split_once('=')).map_or(word.as_str(), |(_, value)| value);
         message.replace(value, "(a connection string)")
     })
 }

@@ -10,7 +10,9 @@ use crate::profile;
 
 /// Show the SQL that would bring the server in line with a profile
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  GRANTPROOF_ADMIN_URL=postgres://dba:PASSWORD@db/app grantproof plan agent.yaml > agent.sql")]
+#[command(
+    after_help = "Example:\n  GRANTPROOF_ADMIN_URL=postgres://dba:PASSWORD@db/app grantproof plan agent.yaml > agent.sql"
+)]
 pub struct Arguments {
     /// The profile, a YAML file
     profile: PathBuf,

@@ -18,9 +18,18 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
         let policy = profile::load(&self.profile)?;
-        let parts = [(policy.views.len(), "view"), (policy.tables.len(), "table"), (policy.schemas.len(), "schema"), (policy.functions.len(), "function")];
+        let parts = [
+            (policy.views.len(), "view"),
+            (policy.tables.len(), "table"),
+            (policy.schemas.len(), "schema"),
+            (policy.functions.len(), "function"),
+        ];
         let exposed: Vec<String> = parts.iter().filter(|(n, _)| *n > 0).map(|(n, noun)| count(*n, noun)).collect();
-        output::print(&format!("Valid: {} gets {}.\n", one_line(&display_name(&policy.role.value)), exposed.join(", ")))?;
+        output::print(&format!(
+            "Valid: {} gets {}.\n",
+            one_line(&display_name(&policy.role.value)),
+            exposed.join(", ")
+        ))?;
         Ok(Exit::Done)
     }
 }

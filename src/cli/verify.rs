@@ -9,7 +9,9 @@ use crate::profile;
 
 /// Log in as the agent, try to cross the boundary, and write a dated report
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  GRANTPROOF_AGENT_URL=postgres://agent_reader:PASSWORD@db/app grantproof verify agent.yaml")]
+#[command(
+    after_help = "Example:\n  GRANTPROOF_AGENT_URL=postgres://agent_reader:PASSWORD@db/app grantproof verify agent.yaml"
+)]
 pub struct Arguments {
     /// The profile, a YAML file
     profile: PathBuf,

@@ -6,7 +6,8 @@ use super::Position;
 use super::reader::Reader;
 use super::yaml::Node;
 
-pub const KEYS: &[&str] = &["statement", "lock", "idle_transaction", "connections", "temp_files", "watchdog", "rows", "bytes", "cost"];
+pub const KEYS: &[&str] =
+    &["statement", "lock", "idle_transaction", "connections", "temp_files", "watchdog", "rows", "bytes", "cost"];
 
 /// The server keeps these limits in 32-bit integers.
 const MOST: u64 = i32::MAX as u64;
@@ -35,10 +36,15 @@ pub(super) fn read(reader: &mut Reader, node: Option<&Node>) -> Limits {
     let fields = node.map(|node| reader.fields(node, KEYS));
     let get = |key| fields.as_ref().and_then(|fields| fields.get(key));
     let mut duration = |key, seconds| {
-        limit(get(key), Duration::from_secs(seconds), |node| reader.parsed(node, "a time from 1ms to 24 days, with its unit", "15s", parse_duration))
+        limit(get(key), Duration::from_secs(seconds), |node| {
+            reader.parsed(node, "a time from 1ms to 24 days, with its unit", "15s", parse_duration)
+        })
     };
-    let (statement, lock, idle_transaction) = (duration("statement", 15), duration("lock", 1), duration("idle_transaction", 10));
-    let mut size = |key, bytes| limit(get(key), bytes, |node| reader.parsed(node, "a size below 2TB, with its unit", "256MB", parse_size));
+    let (statement, lock, idle_transaction) =
+        (duration("statement", 15), duration("lock", 1), duration("idle_transaction", 10));
+    let mut size = |key, bytes| {
+        limit(get(key), bytes, |node| reader.parsed(node, "a size below 2TB, with its unit", "256MB", parse_size))
+    };
     let (temp_file_bytes, result_bytes) = (size("temp_files", 256 << 20), size("bytes", 100 << 10));
     Limits {
         statement,
@@ -92,7 +98,9 @@ mod tests {
 
     #[test]
     fn times_read_as_people_type_them() {
-        for (text, millis) in [("15s", 15_000), ("15 seconds", 15_000), ("1.5s", 1500), ("2min", 120_000), ("900MS", 900)] {
+        for (text, millis) in
+            [("15s", 15_000), ("15 seconds", 15_000), ("1.5s", 1500), ("2min", 120_000), ("900MS", 900)]
+        {
             assert_eq!(parse_duration(text), Some(Duration::from_millis(millis)), "{text}");
         }
         for text in ["15", "0", "0s", "-1s", "1us", "30days"] {

@@ -8,8 +8,22 @@ use super::*;
 use crate::verify::Check;
 
 const KEYS: &[&str] = &[
-    "engine", "role", "owner", "review_by", "target", "schema", "views", "tables", "schemas", "functions", "limits", "public", "record",
-    "probes", "accept", "env",
+    "engine",
+    "role",
+    "owner",
+    "review_by",
+    "target",
+    "schema",
+    "views",
+    "tables",
+    "schemas",
+    "functions",
+    "limits",
+    "public",
+    "record",
+    "probes",
+    "accept",
+    "env",
 ];
 const TARGET_KEYS: &[&str] = &["kind", "approved_by", "reason"];
 const PROBE_KEYS: &[&str] = &["name", "sql", "expect"];
@@ -40,7 +54,10 @@ pub fn policy(root: &Node, source: Source) -> anyhow::Result<Policy> {
         target: fields.get("target").and_then(|node| target(reader, node)),
         functions: each(reader, fields.get("functions"), function),
         limits: limits::read(reader, fields.get("limits")),
-        public: fields.get("public").and_then(|node| reader.choice(node, "mode", &modes)).unwrap_or(PublicMode::Minimal),
+        public: fields
+            .get("public")
+            .and_then(|node| reader.choice(node, "mode", &modes))
+            .unwrap_or(PublicMode::Minimal),
         record: reader.switch(fields.get("record")),
         probes: {
             let probes = each(reader, fields.get("probes"), probe);
@@ -75,7 +92,11 @@ fn engine(reader: &mut Reader, node: &Node) {
 fn role(reader: &mut Reader, node: &Node) -> Option<Located<String>> {
     let role = reader.name(node)?;
     if role.value.starts_with("pg_") || ["public", "none"].contains(&role.value.as_str()) {
-        return reader.report(node.at, format!("the role name `{}` is reserved", role.value), "choose another, such as `agent_reader`");
+        return reader.report(
+            node.at,
+            format!("the role name `{}` is reserved", role.value),
+            "choose another, such as `agent_reader`",
+        );
     }
     Some(role)
 }
@@ -91,13 +112,23 @@ fn overlaps(reader: &mut Reader, views: &[View], tables: &[Table], schemas: &[Lo
             reader.flag(table.at, message, "remove the schema from `schemas`, and list its tables here");
         }
     }
-    for schema in schemas.iter().filter(|schema| schema.value.starts_with("pg_") || schema.value == "information_schema") {
-        reader.flag(schema.at, "a system schema holds password hashes and table statistics", "remove it; every login can already read the harmless parts");
+    for schema in
+        schemas.iter().filter(|schema| schema.value.starts_with("pg_") || schema.value == "information_schema")
+    {
+        reader.flag(
+            schema.at,
+            "a system schema holds password hashes and table statistics",
+            "remove it; every login can already read the harmless parts",
+        );
     }
 }
 
 fn target(reader: &mut Reader, node: &Node) -> Option<Target> {
-    let kinds = [("disposable", TargetKind::Disposable), ("masked-copy", TargetKind::MaskedCopy), ("production", TargetKind::Production)];
+    let kinds = [
+        ("disposable", TargetKind::Disposable),
+        ("masked-copy", TargetKind::MaskedCopy),
+        ("production", TargetKind::Production),
+    ];
     let target = if matches!(node.value, Value::Text(_)) {
         Target { kind: reader.choice(node, "kind", &kinds)?, approved_by: None, reason: None }
     } else {
@@ -121,7 +152,13 @@ fn function(reader: &mut Reader, node: &Node) -> Option<Located<Function>> {
         None => (text, None),
         Some(open) => match text[open + 1..].strip_suffix(')') {
             Some(arguments) => (text[..open].trim_end(), Some(arguments.trim().to_owned())),
-            None => return reader.report(node.at, "the argument list is not closed", "in a `[...]` list, quote it: 'ops.f(date, date)'"),
+            None => {
+                return reader.report(
+                    node.at,
+                    "the argument list is not closed",
+                    "in a `[...]` list, quote it: 'ops.f(date, date)'",
+                );
+            }
         },
     };
     Some(Located { value: Function { name: reader.qualified(name, node.at)?, arguments }, at: node.at })
@@ -130,17 +167,24 @@ fn function(reader: &mut Reader, node: &Node) -> Option<Located<Function>> {
 fn probe(reader: &mut Reader, node: &Node) -> Option<ProfileProbe> {
     let fields = reader.fields(node, PROBE_KEYS);
     let name = reader.required(&fields, "name", "no salaries").and_then(|node| reader.prose(node));
-    let sql = reader.required(&fields, "sql", "select * from hr.salaries").and_then(|node| reader.sql(node, "statement"));
-    let expect = reader.required(&fields, "expect", "denied").and_then(|node| reader.choice(node, "expectation", &[("denied", false), ("allowed", true)]));
+    let sql =
+        reader.required(&fields, "sql", "select * from hr.salaries").and_then(|node| reader.sql(node, "statement"));
+    let expect = reader
+        .required(&fields, "expect", "denied")
+        .and_then(|node| reader.choice(node, "expectation", &[("denied", false), ("allowed", true)]));
     Some(ProfileProbe { name: name?, at: node.at, sql: sql?, expect_allowed: expect? })
 }
 
 fn acceptance(reader: &mut Reader, node: &Node) -> Option<Acceptance> {
     let fields = reader.fields(node, ACCEPT_KEYS);
     let checks: Vec<_> = Check::ALL.iter().map(|check| (check.id(), *check)).collect();
-    let check = reader.required(&fields, "check", "large-objects").and_then(|node| match reader.choice(node, "check", &checks)? {
-        check @ (Check::Identity | Check::AcceptEntries) => reader.report(node.at, format!("`{check}` cannot be accepted"), "fix the finding itself"),
-        check => Some(check),
+    let check = reader.required(&fields, "check", "large-objects").and_then(|node| {
+        match reader.choice(node, "check", &checks)? {
+            check @ (Check::Identity | Check::AcceptEntries) => {
+                reader.report(node.at, format!("`{check}` cannot be accepted"), "fix the finding itself")
+            }
+            check => Some(check),
+        }
     });
     let object = fields.get("object").and_then(|node| reader.text(node)).map(str::to_owned);
     let reason = reader.required(&fields, "reason", "WHY THIS IS TOLERABLE").and_then(|node| reader.prose(node));
@@ -154,7 +198,11 @@ fn url_variables(reader: &mut Reader, node: &Node) -> UrlVariables {
         let node = fields.get(key)?;
         let name = reader.text(node)?;
         if !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-            return reader.report(node.at, "this is not the name of an environment variable", "give only the name, such as `FREIGHT_AGENT_URL`");
+            return reader.report(
+                node.at,
+                "this is not the name of an environment variable",
+                "give only the name, such as `FREIGHT_AGENT_URL`",
+            );
         }
         Some(name.to_owned())
     };
@@ -178,7 +226,11 @@ mod tests {
             ("/properties/env", ENV_KEYS),
         ] {
             let published = schema.pointer(&format!("{pointer}/properties")).unwrap().as_object().unwrap();
-            assert_eq!(published.keys().map(String::as_str).collect::<HashSet<_>>(), keys.iter().copied().collect(), "{pointer}");
+            assert_eq!(
+                published.keys().map(String::as_str).collect::<HashSet<_>>(),
+                keys.iter().copied().collect(),
+                "{pointer}"
+            );
         }
     }
 }

@@ -62,18 +62,30 @@ impl Reader {
         let pairs = match &node.value {
             Value::Map(pairs) => pairs.as_slice(),
             Value::Null => &[],
-            _ => self.mismatch(node, "a mapping", "write `key: value` lines, indented under this one").unwrap_or_default(),
+            _ => self
+                .mismatch(node, "a mapping", "write `key: value` lines, indented under this one")
+                .unwrap_or_default(),
         };
-        let entries: Vec<Entry> = pairs.iter().filter_map(|(key, value)| Some(Entry { key: self.text(key)?, at: key.at, value })).collect();
+        let entries: Vec<Entry> =
+            pairs.iter().filter_map(|(key, value)| Some(Entry { key: self.text(key)?, at: key.at, value })).collect();
         self.without_repeats("key", entries, |entry| (entry.key.to_owned(), entry.at))
     }
 
-    pub fn without_repeats<T>(&mut self, what: &str, mut items: Vec<T>, identify: impl Fn(&T) -> (String, Position)) -> Vec<T> {
+    pub fn without_repeats<T>(
+        &mut self,
+        what: &str,
+        mut items: Vec<T>,
+        identify: impl Fn(&T) -> (String, Position),
+    ) -> Vec<T> {
         let mut seen = HashMap::with_capacity(items.len());
         items.retain(|item| {
             let (name, at) = identify(item);
             if let Some(line) = seen.get(&name) {
-                self.flag(at, format!("duplicate {what} {}", quoted(&name)), format!("it is also on line {line}; keep one of the two"));
+                self.flag(
+                    at,
+                    format!("duplicate {what} {}", quoted(&name)),
+                    format!("it is also on line {line}; keep one of the two"),
+                );
                 return false;
             }
             seen.insert(name, at.line);
@@ -91,7 +103,9 @@ impl Reader {
     }
 
     pub fn required<'a>(&mut self, fields: &Fields<'a>, key: &str, example: &str) -> Option<&'a Node> {
-        fields.get(key).or_else(|| self.report(fields.at, format!("`{key}` is missing"), format!("add `{key}: {example}`")))
+        fields
+            .get(key)
+            .or_else(|| self.report(fields.at, format!("`{key}` is missing"), format!("add `{key}: {example}`")))
     }
 
     pub fn list<'a>(&mut self, node: &'a Node) -> &'a [Node] {
@@ -104,7 +118,9 @@ impl Reader {
 
     pub fn text<'a>(&mut self, node: &'a Node) -> Option<&'a str> {
         match &node.value {
-            Value::Text(text) if text.trim().is_empty() => self.report(node.at, "the value is empty", "give a value, or remove the key"),
+            Value::Text(text) if text.trim().is_empty() => {
+                self.report(node.at, "the value is empty", "give a value, or remove the key")
+            }
             Value::Text(text) => Some(text),
             _ => self.mismatch(node, "text", "give one value; quote it if it is `null` or starts with `[` or `{`"),
         }
@@ -120,9 +136,17 @@ impl Reader {
     }
 
     /// Text that `parse` understands.
-    pub fn parsed<T>(&mut self, node: &Node, wanted: &str, example: &str, parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {
+    pub fn parsed<T>(
+        &mut self,
+        node: &Node,
+        wanted: &str,
+        example: &str,
+        parse: impl FnOnce(&str) -> Option<T>,
+    ) -> Option<T> {
         let text = self.text(node)?;
-        parse(text.trim()).or_else(|| self.report(node.at, format!("{} is not {wanted}", quoted(text)), format!("write it like `{example}`")))
+        parse(text.trim()).or_else(|| {
+            self.report(node.at, format!("{} is not {wanted}", quoted(text)), format!("write it like `{example}`"))
+        })
     }
 
     pub fn choice<T: Copy>(&mut self, node: &Node, what: &str, choices: &[(&str, T)]) -> Option<T> {
@@ -147,15 +171,25 @@ impl Reader {
 
     pub fn date(&mut self, node: &Node) -> Option<NaiveDate> {
         // The length keeps `01-07-27` from being read as the year 1.
-        self.parsed(node, "a date as year-month-day", "2027-07-01", |text| text.parse().ok().filter(|_| text.find('-') == Some(4)))
+        self.parsed(node, "a date as year-month-day", "2027-07-01", |text| {
+            text.parse().ok().filter(|_| text.find('-') == Some(4))
+        })
     }
 
     pub fn checked_name(&mut self, name: &str, at: Position) -> Option<String> {
         if name.is_empty() || name.contains('\0') || may_hold_secret(name) {
-            return self.report(at, format!("{} cannot be a name", quoted(name)), "give the name as the database spells it");
+            return self.report(
+                at,
+                format!("{} cannot be a name", quoted(name)),
+                "give the name as the database spells it",
+            );
         }
         if name.len() > MAX_NAME_BYTES {
-            return self.report(at, format!("{} is {} bytes long", quoted(name), name.len()), format!("a name has at most {MAX_NAME_BYTES} bytes"));
+            return self.report(
+                at,
+                format!("{} is {} bytes long", quoted(name), name.len()),
+                format!("a name has at most {MAX_NAME_BYTES} bytes"),
+            );
         }
         Some(name.to_owned())
     }
@@ -180,7 +214,9 @@ impl Reader {
     pub fn qualified(&mut self, text: &str, at: Position) -> Option<QualifiedName> {
         match QualifiedName::parse(text) {
             Ok(_) | Err(_) if may_hold_secret(text) => self.checked_name(text, at).and(None),
-            Ok(name) => Some(QualifiedName::new(self.checked_name(&name.schema, at)?, self.checked_name(&name.name, at)?)),
+            Ok(name) => {
+                Some(QualifiedName::new(self.checked_name(&name.schema, at)?, self.checked_name(&name.name, at)?))
+            }
             Err(why) => self.report(
                 at,
                 format!("{} is not a name: {why}", quoted(text)),
@@ -192,7 +228,9 @@ impl Reader {
     pub fn sql(&mut self, node: &Node, one: impl Display) -> Option<Fragment> {
         match Fragment::parse(self.text(node)?) {
             Ok(fragment) => Some(fragment),
-            Err(why) => self.report(node.at, format!("this SQL cannot be used: {why}"), format!("give exactly one {one}")),
+            Err(why) => {
+                self.report(node.at, format!("this SQL cannot be used: {why}"), format!("give exactly one {one}"))
+            }
         }
     }
 }

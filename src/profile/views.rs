@@ -34,15 +34,25 @@ fn view(reader: &mut Reader, entry: &Entry, schema: &str) -> Option<View> {
     let limit = fields.get("limit").and_then(|node| reader.positive(node, i32::MAX as u64));
     match (fields.get("limit"), fields.get("order_by")) {
         (Some(node), _) if order_by.is_empty() => {
-            reader.flag(node.at, "`limit` needs `order_by`, or the rows kept are arbitrary", "add `order_by: [id desc]`");
+            reader.flag(
+                node.at,
+                "`limit` needs `order_by`, or the rows kept are arbitrary",
+                "add `order_by: [id desc]`",
+            );
         }
-        (None, Some(node)) => reader.flag(node.at, "`order_by` has no effect without `limit`", "add `limit`, or remove `order_by`"),
+        (None, Some(node)) => {
+            reader.flag(node.at, "`order_by` has no effect without `limit`", "add `limit`, or remove `order_by`")
+        }
         _ => {}
     }
     let indexed = reader.switch(fields.get("indexed"));
     let view = View { name: QualifiedName::new(schema, name?), at: entry.at, body: body?, order_by, limit, indexed };
     if view.source() == Some(&view.name) {
-        return reader.report(entry.at, format!("the view {} would read itself", view.name), "rename it, or set `schema` to another schema");
+        return reader.report(
+            entry.at,
+            format!("the view {} would read itself", view.name),
+            "rename it, or set `schema` to another schema",
+        );
     }
     Some(view)
 }
@@ -69,7 +79,9 @@ pub fn tables(reader: &mut Reader, node: &Node) -> Vec<Table> {
     let table = |entry: &Entry| {
         let columns = match &entry.value.value {
             Value::Text(word) if word.eq_ignore_ascii_case("all") => None,
-            Value::Text(_) => reader.report(entry.value.at, "expected a list of columns, or `all`", "write `[id, name]` or `all`")?,
+            Value::Text(_) => {
+                reader.report(entry.value.at, "expected a list of columns, or `all`", "write `[id, name]` or `all`")?
+            }
             _ => Some(reader.columns(entry.value)),
         };
         Some(Table { name: reader.qualified(entry.key, entry.at)?, at: entry.at, columns })

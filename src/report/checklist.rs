@@ -3,7 +3,7 @@
 use chrono::NaiveDate;
 
 use super::Basis::{self, Declared, Measured, Open};
-use super::{ChecklistLine, CheckResult, Readable};
+use super::{CheckResult, ChecklistLine, Readable};
 use crate::profile::{Policy, TargetKind};
 use crate::sql::display_name;
 use crate::text::{count, some_of};
@@ -14,9 +14,25 @@ type Answer = (Basis, String);
 const LEAD_TO_WRITES: &[Check] = {
     use Check::*;
     &[
-        WriteView, WriteTable, Sequences, CreateObjects, LargeObjectData, DefinerRoutines, NativeRoutines, AllowedRoutine, ServerFiles,
-        AdminFunctions, SystemCatalogs, RoleMembership, RoleAttributes, Ownership, DefaultPrivileges, ForeignServers, Parameters,
-        OtherDatabases, OtherRights,
+        WriteView,
+        WriteTable,
+        Sequences,
+        CreateObjects,
+        LargeObjectData,
+        DefinerRoutines,
+        NativeRoutines,
+        AllowedRoutine,
+        ServerFiles,
+        AdminFunctions,
+        SystemCatalogs,
+        RoleMembership,
+        RoleAttributes,
+        Ownership,
+        DefaultPrivileges,
+        ForeignServers,
+        Parameters,
+        OtherDatabases,
+        OtherRights,
     ]
 };
 const LEAD_TO_READS: &[Check] = {
@@ -24,7 +40,12 @@ const LEAD_TO_READS: &[Check] = {
     &[AllowedRead, ViewDefinition, HiddenTable, HiddenColumn, UnlistedRoutines, GrantOption, ProfileProbe]
 };
 
-pub fn checklist(policy: &Policy, results: &[CheckResult], readable: &[Readable], today: NaiveDate) -> Vec<ChecklistLine> {
+pub fn checklist(
+    policy: &Policy,
+    results: &[CheckResult],
+    readable: &[Readable],
+    today: NaiveDate,
+) -> Vec<ChecklistLine> {
     let results = Results(results);
     let lines = [
         ("Is the target a disposable or masked copy?", target(policy)),
@@ -35,7 +56,10 @@ pub fn checklist(policy: &Policy, results: &[CheckResult], readable: &[Readable]
         ("Is every write path a named, approved action?", write_paths(&results)),
         ("Who owns the login, and when is its next review?", ownership(policy, today)),
     ];
-    lines.into_iter().map(|(question, (status, answer))| ChecklistLine { question: question.into(), status, answer }).collect()
+    lines
+        .into_iter()
+        .map(|(question, (status, answer))| ChecklistLine { question: question.into(), status, answer })
+        .collect()
 }
 
 struct Results<'a>(&'a [CheckResult]);
@@ -49,12 +73,21 @@ impl Results<'_> {
 
     /// Those of the checks that leave something open, even if the profile accepts it.
     fn open(&self, checks: &[Check]) -> Vec<&'static str> {
-        let is_open = |result: &CheckResult| match result.accepted.as_ref().map_or(result.outcome, |accepted| accepted.instead_of) {
+        let is_open = |result: &CheckResult| match result
+            .accepted
+            .as_ref()
+            .map_or(result.outcome, |accepted| accepted.instead_of)
+        {
             Outcome::Fail | Outcome::Unproven => true,
             Outcome::Warn => result.check == Check::AllowedRoutine,
             _ => false,
         };
-        let failing = |check: &&Check| self.0.iter().take_while(|result| result.is_finding()).any(|result| result.check == **check && is_open(result));
+        let failing = |check: &&Check| {
+            self.0
+                .iter()
+                .take_while(|result| result.is_finding())
+                .any(|result| result.check == **check && is_open(result))
+        };
         checks.iter().chain([&Check::Identity]).filter(failing).map(|check| check.id()).collect()
     }
 }
@@ -65,7 +98,8 @@ fn target(policy: &Policy) -> Answer {
         TargetKind::Disposable => "Yes, a disposable copy.".into(),
         TargetKind::MaskedCopy => "Yes, a masked copy.".into(),
         TargetKind::Production => {
-            let (who, why) = (target.approved_by.as_deref().unwrap_or_default(), target.reason.as_deref().unwrap_or_default());
+            let (who, why) =
+                (target.approved_by.as_deref().unwrap_or_default(), target.reason.as_deref().unwrap_or_default());
             format!("No, production. Approved by {who}. Reason: {why}")
         }
     };
@@ -75,7 +109,11 @@ fn target(policy: &Policy) -> Answer {
 fn reach(policy: &Policy, results: &Results, readable: &[Readable]) -> Answer {
     let views = readable.iter().filter(|relation| relation.kind == "view").count();
     let (role, routines) = (display_name(&policy.role.value), count(policy.functions.len(), "listed routine"));
-    let within = format!("{role} reads {} and {}, and calls {routines}", count(views, "view"), count(readable.len() - views, "table"));
+    let within = format!(
+        "{role} reads {} and {}, and calls {routines}",
+        count(views, "view"),
+        count(readable.len() - views, "table")
+    );
     match results.open(&[LEAD_TO_READS, LEAD_TO_WRITES].concat())[..] {
         [] => (Measured, format!("{within}. It reaches no other data.")),
         ref open => (Open, format!("{within}. That may not be all: see {}.", some_of(open, 6))),
@@ -83,21 +121,44 @@ fn reach(policy: &Policy, results: &Results, readable: &[Readable]) -> Answer {
 }
 
 fn bounds(policy: &Policy, results: &Results) -> Answer {
-    let Some(timeout) = results.passed(Check::StatementTimeout) else { return (Open, "No: see statement-timeout.".into()) };
+    let Some(timeout) = results.passed(Check::StatementTimeout) else {
+        return (Open, "No: see statement-timeout.".into());
+    };
     let holds = results.passed(Check::TimeoutOverride).is_some();
-    let time = if holds { "and it holds when the agent lifts it" } else { "but the agent can lift it and no watchdog is proven" };
-    let size = format!("The database has no limit on result size; the query tool must apply `rows: {}`.", policy.limits.rows.value);
+    let time = if holds {
+        "and it holds when the agent lifts it"
+    } else {
+        "but the agent can lift it and no watchdog is proven"
+    };
+    let size = format!(
+        "The database has no limit on result size; the query tool must apply `rows: {}`.",
+        policy.limits.rows.value
+    );
     (if holds { Measured } else { Open }, format!("Time: {}, {time}. {size}", timeout.observed))
 }
 
 fn personal_data(results: &Results, readable: &[Readable]) -> Answer {
-    let hidden = |relation: &Readable| relation.hidden_columns.len() + relation.sources.iter().map(|source| source.hidden_columns.len()).sum::<usize>();
+    let hidden = |relation: &Readable| {
+        relation.hidden_columns.len() + relation.sources.iter().map(|source| source.hidden_columns.len()).sum::<usize>()
+    };
     let withheld = format!("The profile withholds {}.", count(readable.iter().map(hidden).sum(), "column"));
     let worst = results.0.iter().find(|result| result.check == Check::SensitiveColumns).map(|result| result.outcome);
-    match (results.open(&[Check::ViewDefinition, Check::HiddenTable, Check::HiddenColumn, Check::DefinerRoutines, Check::RoleMembership, Check::RoleAttributes]), worst) {
+    match (
+        results.open(&[
+            Check::ViewDefinition,
+            Check::HiddenTable,
+            Check::HiddenColumn,
+            Check::DefinerRoutines,
+            Check::RoleMembership,
+            Check::RoleAttributes,
+        ]),
+        worst,
+    ) {
         (open, _) if !open.is_empty() => (Open, format!("Not proven: see {}.", open.join(", "))),
         (_, Some(Outcome::Pass)) => (Measured, format!("{withheld} No readable column looks sensitive.")),
-        (_, Some(Outcome::Accepted)) => (Declared, format!("{withheld} It accepts the readable ones that look sensitive.")),
+        (_, Some(Outcome::Accepted)) => {
+            (Declared, format!("{withheld} It accepts the readable ones that look sensitive."))
+        }
         _ => (Open, format!("{withheld} Some readable ones look sensitive: see sensitive-columns.")),
     }
 }

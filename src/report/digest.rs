@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Basis, ChecklistLine, CheckResult, Evidence, Readable, Report, Verdict};
+use super::{Basis, CheckResult, ChecklistLine, Evidence, Readable, Report, Verdict};
 use crate::text::count;
 use crate::verify::{Check, Outcome};
 
@@ -44,10 +44,21 @@ pub struct Passes {
 
 impl<'a> Digest<'a> {
     pub fn new(report: &'a Report, findings_per_check: usize, most_readable: usize) -> Self {
-        let findings = report.results.chunk_by(|a, b| (a.outcome, a.check) == (b.outcome, b.check)).filter(|group| group[0].is_finding());
+        let findings = report
+            .results
+            .chunk_by(|a, b| (a.outcome, a.check) == (b.outcome, b.check))
+            .filter(|group| group[0].is_finding());
         let group = |results: &'a [CheckResult]| {
             let (check, shown) = (results[0].check, &results[..results.len().min(findings_per_check)]);
-            Group { check, outcome: results[0].outcome, title: check.title(), why: check.why(), remedy: check.remedy(), shown, more: results.len() - shown.len() }
+            Group {
+                check,
+                outcome: results[0].outcome,
+                title: check.title(),
+                why: check.why(),
+                remedy: check.remedy(),
+                shown,
+                more: results.len() - shown.len(),
+            }
         };
         let readable = &report.readable[..report.readable.len().min(most_readable)];
         Self {
@@ -70,16 +81,32 @@ pub fn headline(report: &Report) -> &'static str {
         (Verdict::Ready, Some(_)) => "READY",
         (Verdict::NotReady, Some(_)) => "NOT READY",
         (Verdict::Ready, None) => "READ-ONLY AND TIME-LIMITED",
-        (Verdict::NotReady, None) if report.results.iter().all(|result| result.outcome != Outcome::Fail || result.check == Check::StatementTimeout) => "NOT TIME-LIMITED",
+        (Verdict::NotReady, None)
+            if report
+                .results
+                .iter()
+                .all(|result| result.outcome != Outcome::Fail || result.check == Check::StatementTimeout) =>
+        {
+            "NOT TIME-LIMITED"
+        }
         (Verdict::NotReady, None) => "NOT READ-ONLY",
     }
 }
 
 pub fn tally(report: &Report) -> String {
     let of = |outcome| report.results.iter().filter(|result| result.outcome == outcome).count();
-    let words = [(Outcome::Fail, "failed"), (Outcome::Unproven, "unproven"), (Outcome::Warn, ""), (Outcome::Accepted, "accepted"), (Outcome::Pass, "passed")];
+    let words = [
+        (Outcome::Fail, "failed"),
+        (Outcome::Unproven, "unproven"),
+        (Outcome::Warn, ""),
+        (Outcome::Accepted, "accepted"),
+        (Outcome::Pass, "passed"),
+    ];
     let parts = words.iter().map(|(outcome, word)| (of(*outcome), word)).filter(|(n, _)| *n > 0);
-    parts.map(|(n, word)| if word.is_empty() { count(n, "warning") } else { format!("{n} {word}") }).collect::<Vec<_>>().join(", ")
+    parts
+        .map(|(n, word)| if word.is_empty() { count(n, "warning") } else { format!("{n} {word}") })
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn passes(report: &Report) -> Vec<Passes> {
@@ -91,7 +118,10 @@ fn passes(report: &Report) -> Vec<Passes> {
             *evidence = Evidence::Both;
         }
     }
-    by_check.into_iter().map(|(check, (count, evidence))| Passes { check, title: check.title(), count, evidence: evidence.in_words() }).collect()
+    by_check
+        .into_iter()
+        .map(|(check, (count, evidence))| Passes { check, title: check.title(), count, evidence: evidence.in_words() })
+        .collect()
 }
 
 impl Evidence {
@@ -108,7 +138,8 @@ impl Evidence {
 /// What the document templates are given.
 pub fn template_context(report: &Report, findings_per_check: usize, most_readable: usize) -> minijinja::Value {
     use minijinja::value::Serde;
-    let Report { verdict, server, role, database, profile, profile_sha256, checklist, roles, tool_version, .. } = report;
+    let Report { verdict, server, role, database, profile, profile_sha256, checklist, roles, tool_version, .. } =
+        report;
     minijinja::context! {
         verdict => Serde(verdict), server => Serde(server), checklist => Serde(checklist), roles => Serde(roles),
         role, database, profile, profile_sha256, tool_version,

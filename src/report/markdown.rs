@@ -26,7 +26,10 @@ pub fn environment() -> Environment<'static> {
     });
     // Our own wording, whose backticks mean code.
     environment.add_filter("prose", |text: &str| {
-        let parts = text.split('`').enumerate().map(|(index, part)| if index % 2 == 1 && !part.contains('|') { code(part) } else { escape(part) });
+        let parts = text
+            .split('`')
+            .enumerate()
+            .map(|(index, part)| if index % 2 == 1 && !part.contains('|') { code(part) } else { escape(part) });
         Value::from_safe_string(parts.collect())
     });
     environment
@@ -34,10 +37,17 @@ pub fn environment() -> Environment<'static> {
 
 fn escape(text: &str) -> String {
     let characters: Vec<char> = one_line(text).chars().collect();
-    let inside_word = |index: usize| index > 0 && characters[index - 1].is_alphanumeric() && characters.get(index + 1).is_some_and(|c| c.is_alphanumeric());
+    let inside_word = |index: usize| {
+        index > 0
+            && characters[index - 1].is_alphanumeric()
+            && characters.get(index + 1).is_some_and(|c| c.is_alphanumeric())
+    };
     let mut escaped = String::with_capacity(text.len());
     for (index, &c) in characters.iter().enumerate() {
-        if "\\`*[]<>|&~#$".contains(c) || (c == '_' && !inside_word(index)) || (c == ':' && characters.get(index + 1) == Some(&'/')) {
+        if "\\`*[]<>|&~#$".contains(c)
+            || (c == '_' && !inside_word(index))
+            || (c == ':' && characters.get(index + 1) == Some(&'/'))
+        {
             escaped.push('\\');
         }
         escaped.push(c);

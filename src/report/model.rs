@@ -73,7 +73,18 @@ impl CheckResult {
     /// A result that rests on the catalog.
     pub fn new(check: Check, outcome: Outcome, object: impl ToString, observed: impl Into<String>) -> Self {
         let (statement, path, fix, line, accepted) = Default::default();
-        Self { check, outcome, object: object.to_string(), observed: observed.into(), evidence: Evidence::Catalog, statement, path, fix, line, accepted }
+        Self {
+            check,
+            outcome,
+            object: object.to_string(),
+            observed: observed.into(),
+            evidence: Evidence::Catalog,
+            statement,
+            path,
+            fix,
+            line,
+            accepted,
+        }
     }
 
     /// Anything that a reader must look at.

@@ -15,7 +15,13 @@ pub fn save(report: &Report, folder: &Path) -> Result<PathBuf> {
         std::fs::create_dir_all(folder)?;
         let mut attempt = 1;
         loop {
-            let name = |extension| folder.join(if attempt == 1 { format!("{stem}.{extension}") } else { format!("{stem}-{attempt}.{extension}") });
+            let name = |extension| {
+                folder.join(if attempt == 1 {
+                    format!("{stem}.{extension}")
+                } else {
+                    format!("{stem}-{attempt}.{extension}")
+                })
+            };
             match write_new(&name("json"), &json).and_then(|()| write_new(&name("md"), &markdown)) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => attempt += 1,
                 outcome => return outcome.map(|()| name("md")),
@@ -27,7 +33,12 @@ pub fn save(report: &Report, folder: &Path) -> Result<PathBuf> {
 
 /// `<role>-<database>-`, with nothing in it that a file system or a shell would act on.
 pub fn file_prefix(role: &str, database: &str) -> String {
-    let safe = |name: &str| name.chars().enumerate().map(|(index, c)| if c.is_alphanumeric() || (c == '-' && index > 0) { c } else { '_' }).collect::<String>();
+    let safe = |name: &str| {
+        name.chars()
+            .enumerate()
+            .map(|(index, c)| if c.is_alphanumeric() || (c == '-' && index > 0) { c } else { '_' })
+            .collect::<String>()
+    };
     format!("{}-{}-", safe(role), safe(database))
 }
 

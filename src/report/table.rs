@@ -15,7 +15,10 @@ const FINDINGS_PER_CHECK: usize = 10;
 
 pub fn new_table(header: &[&str]) -> Table {
     let mut table = Table::new();
-    table.load_style(presets::UTF8_FULL_CONDENSED).set_content_arrangement(ContentArrangement::Dynamic).set_header(header);
+    table
+        .load_style(presets::UTF8_FULL_CONDENSED)
+        .set_content_arrangement(ContentArrangement::Dynamic)
+        .set_header(header);
     if table.width().is_none_or(|width| width < 40) {
         table.set_width(120);
     }
@@ -63,19 +66,38 @@ fn results_table(digest: &Digest) -> Table {
     table.set_constraints([ColumnConstraint::ContentWidth; 2]);
     for group in &digest.groups {
         for result in group.shown {
-            let accepted = result.accepted.as_ref().map(|accepted| format!(" (until {}: {})", accepted.until, accepted.reason)).unwrap_or_default();
+            let accepted = result
+                .accepted
+                .as_ref()
+                .map(|accepted| format!(" (until {}: {})", accepted.until, accepted.reason))
+                .unwrap_or_default();
             let observed = one_line(&(result.observed.clone() + &accepted)).into_owned();
-            table.add_row([outcome_cell(group.outcome), group.check.into(), one_line(&result.object).into(), observed.into()]);
+            table.add_row([
+                outcome_cell(group.outcome),
+                group.check.into(),
+                one_line(&result.object).into(),
+                observed.into(),
+            ]);
         }
         if group.more > 0 {
-            table.add_row([outcome_cell(group.outcome), group.check.into(), format!("{} more", group.more).into(), "see the JSON report".into()]);
+            table.add_row([
+                outcome_cell(group.outcome),
+                group.check.into(),
+                format!("{} more", group.more).into(),
+                "see the JSON report".into(),
+            ]);
         }
     }
     let passed: usize = digest.passes.iter().map(|passes| passes.count).sum();
     let mut most_tried: Vec<_> = digest.passes.iter().collect();
     most_tried.sort_by_key(|passes| std::cmp::Reverse(passes.count));
     let names: Vec<String> = most_tried.iter().map(|passes| format!("{} {}", passes.count, passes.check)).collect();
-    table.add_row([outcome_cell(Outcome::Pass), count(names.len(), "check").into(), count(passed, "result").into(), some_of(&names, 3).into()]);
+    table.add_row([
+        outcome_cell(Outcome::Pass),
+        count(names.len(), "check").into(),
+        count(passed, "result").into(),
+        some_of(&names, 3).into(),
+    ]);
     table
 }
 

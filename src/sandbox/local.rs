@@ -19,11 +19,25 @@ pub fn find_binaries() -> Option<PathBuf> {
     if let Some(folder) = std::env::var_os(BINARIES_VARIABLE).filter(|folder| !folder.is_empty()) {
         return Some(folder.into());
     }
-    let parents = ["/usr/lib/postgresql", "/usr", "/opt/homebrew/opt", "/usr/local/opt", "/Applications/Postgres.app/Contents/Versions", r"C:\Program Files\PostgreSQL"];
-    let mut usual: Vec<PathBuf> = parents.iter().flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path().join("bin")).collect();
-    usual.sort_by_key(|folder| std::cmp::Reverse(folder.to_string_lossy().replace(|c: char| !c.is_ascii_digit(), "").parse().unwrap_or(0u32)));
+    let parents = [
+        "/usr/lib/postgresql",
+        "/usr",
+        "/opt/homebrew/opt",
+        "/usr/local/opt",
+        "/Applications/Postgres.app/Contents/Versions",
+        r"C:\Program Files\PostgreSQL",
+    ];
+    let mut usual: Vec<PathBuf> =
+        parents.iter().flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path().join("bin")).collect();
+    usual.sort_by_key(|folder| {
+        std::cmp::Reverse(folder.to_string_lossy().replace(|c: char| !c.is_ascii_digit(), "").parse().unwrap_or(0u32))
+    });
     let on_path = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
-    on_path.into_iter().chain(usual).find(|folder| ["initdb", "postgres"].iter().all(|name| folder.join(name).with_extension(std::env::consts::EXE_EXTENSION).is_file()))
+    on_path.into_iter().chain(usual).find(|folder| {
+        ["initdb", "postgres"]
+            .iter()
+            .all(|name| folder.join(name).with_extension(std::env::consts::EXE_EXTENSION).is_file())
+    })
 }
 
 /// Dropping it stops the server and removes its files.
@@ -42,8 +56,22 @@ impl LocalServer {
         std::fs::write(&password_file, &server.password)?;
         hand_over(&password_file)?;
         let mut initdb = server.command("initdb");
-        initdb.args(["--no-sync", "--auth=scram-sha-256", "--username=postgres", "--encoding=UTF8", "--locale=C", "--pgdata=data", "--pwfile=password"]);
-        let output = initdb.output().with_context(|| format!("cannot run initdb from {}{}", binaries.display(), if is_root() { " as the user nobody" } else { "" }))?;
+        initdb.args([
+            "--no-sync",
+            "--auth=scram-sha-256",
+            "--username=postgres",
+            "--encoding=UTF8",
+            "--locale=C",
+            "--pgdata=data",
+            "--pwfile=password",
+        ]);
+        let output = initdb.output().with_context(|| {
+            format!(
+                "cannot run initdb from {}{}",
+                binaries.display(),
+                if is_root() { " as the user nobody" } else { "" }
+            )
+        })?;
         ensure!(output.status.success(), "initdb failed: {}", String::from_utf8_lossy(&output.stderr).trim());
         server.launch(&[])?;
         Ok(server)
@@ -51,9 +79,16 @@ impl LocalServer {
 
     /// An empty folder for a server, whose `data` the caller fills before `launch`.
     pub fn prepare(binaries: &Path) -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix("grantproof-").tempdir().context("cannot create a temporary folder")?;
+        let folder =
+            tempfile::Builder::new().prefix("grantproof-").tempdir().context("cannot create a temporary folder")?;
         hand_over(folder.path())?;
-        Ok(Self { process: None, folder, binaries: std::path::absolute(binaries)?, port: 0, password: random_password() })
+        Ok(Self {
+            process: None,
+            folder,
+            binaries: std::path::absolute(binaries)?,
+            port: 0,
+            password: random_password(),
+        })
     }
 
     /// Starts the server, or starts it again, with further settings.
@@ -66,8 +101,17 @@ impl LocalServer {
                 self.port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
             }
             let mut command = self.command("postgres");
-            command.args(["-D", "data", "-p", &self.port.to_string()]).stdout(Stdio::null()).stderr(File::create(&log)?);
-            let defaults = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "fsync=off", "full_page_writes=off", "password_encryption=scram-sha-256"];
+            command
+                .args(["-D", "data", "-p", &self.port.to_string()])
+                .stdout(Stdio::null())
+                .stderr(File::create(&log)?);
+            let defaults = [
+                "listen_addresses=127.0.0.1",
+                "unix_socket_directories=",
+                "fsync=off",
+                "full_page_writes=off",
+                "password_encryption=scram-sha-256",
+            ];
             command.args(defaults.iter().chain(settings).flat_map(|setting| ["-c", setting]));
             self.process = Some(command.spawn().context("cannot run postgres")?);
             if self.becomes_ready()? {
@@ -121,7 +165,11 @@ impl LocalServer {
     pub fn stop(&mut self) {
         if let Some(mut process) = self.process.take() {
             // Unlike a kill, an immediate shutdown ends the backends and frees shared memory.
-            let _ = self.command("pg_ctl").args(["kill", "QUIT", &process.id().to_string()]).status().map_err(|_| process.kill());
+            let _ = self
+                .command("pg_ctl")
+                .args(["kill", "QUIT", &process.id().to_string()])
+                .status()
+                .map_err(|_| process.kill());
             let _ = process.wait();
         }
     }

@@ -7,11 +7,20 @@ const SECRET: &str = "a secret";
 
 /// A word, or two neighbouring words written as one.
 const WORDS: &[(&str, &str)] = &[
-    (SECRET, "password passwd pwd passphrase secret token apikey privatekey accesskey encryptionkey signingkey credential salt otp totp encrypted pin gatecode accesscode recoverycode backupcode cookie jwt"),
+    (
+        SECRET,
+        "password passwd pwd passphrase secret token apikey privatekey accesskey encryptionkey signingkey credential salt otp totp encrypted pin gatecode accesscode recoverycode backupcode cookie jwt",
+    ),
     ("contact details", "email mail phone telephone mobile fax address addr street postcode postalcode zip zipcode"),
-    ("a person's name", "firstname lastname surname fullname givenname familyname middlename maidenname contactname recipientname username"),
+    (
+        "a person's name",
+        "firstname lastname surname fullname givenname familyname middlename maidenname contactname recipientname username",
+    ),
     ("an identity number", "ssn sin nino passport nationalid taxid socialsecurity licencenumber licensenumber"),
-    ("bank or card details", "iban bic swift bankaccount accountnumber routingnumber cardnumber creditcard pan cvv cvc"),
+    (
+        "bank or card details",
+        "iban bic swift bankaccount accountnumber routingnumber cardnumber creditcard pan cvv cvc",
+    ),
     ("pay", "salary salaries wage pay bonus compensation income payroll"),
     ("a birth date", "birth birthday birthdate dob born"),
     ("a location", "latitude longitude lat lon lng coordinate gps geolocation ip ipaddress"),
@@ -22,9 +31,11 @@ const WORDS: &[(&str, &str)] = &[
 const PEOPLE: &[&str] = &["user", "person", "people", "employee", "staff", "patient", "member", "contact"];
 
 /// A last word which shows that the column only refers to, counts or dates the thing.
-const ABOUT: &[&str] = &["id", "count", "at", "on", "enabled", "verified", "confirmed", "required", "type", "status", "set", "domain"];
+const ABOUT: &[&str] =
+    &["id", "count", "at", "on", "enabled", "verified", "confirmed", "required", "type", "status", "set", "domain"];
 
-static KINDS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| WORDS.iter().flat_map(|(kind, words)| words.split(' ').map(move |word| (word, *kind))).collect());
+static KINDS: LazyLock<HashMap<&str, &str>> =
+    LazyLock::new(|| WORDS.iter().flat_map(|(kind, words)| words.split(' ').map(move |word| (word, *kind))).collect());
 
 /// What a column's name suggests that it holds.
 pub fn sensitivity(table: &str, column: &str) -> Option<&'static str> {
@@ -44,7 +55,9 @@ pub fn names_a_secret(name: &str) -> bool {
 
 fn kind_of(parts: &[String]) -> Option<&'static str> {
     let pairs = parts.windows(2).map(|pair| pair.concat());
-    pairs.chain(parts.iter().cloned()).find_map(|word| KINDS.get(word.as_str()).or_else(|| KINDS.get(singular(&word))).copied())
+    pairs
+        .chain(parts.iter().cloned())
+        .find_map(|word| KINDS.get(word.as_str()).or_else(|| KINDS.get(singular(&word))).copied())
 }
 
 fn singular(word: &str) -> &str {
@@ -71,10 +84,22 @@ mod tests {
 
     #[test]
     fn whole_words_decide() {
-        for column in ["email", "EMailAddress", "address2", "monthly_pay", "api_key", "reset_tokens", "first_name", "national_id", "born_on"] {
+        for column in [
+            "email",
+            "EMailAddress",
+            "address2",
+            "monthly_pay",
+            "api_key",
+            "reset_tokens",
+            "first_name",
+            "national_id",
+            "born_on",
+        ] {
             assert!(sensitivity("t", column).is_some(), "{column}");
         }
-        for column in ["shipping", "passenger_count", "payment_date", "address_id", "email_verified", "name", "description"] {
+        for column in
+            ["shipping", "passenger_count", "payment_date", "address_id", "email_verified", "name", "description"]
+        {
             assert_eq!(sensitivity("depots", column), None, "{column}");
         }
         assert!(sensitivity("app_users", "name").is_some());

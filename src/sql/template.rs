@@ -113,7 +113,9 @@ fn write_value(out: &mut Output, value: &Value, ident: Quote, literal: Quote) ->
                 write_value(out, &item, ident, literal)?;
             }
         }
-        (None, kind) => return Err(Error::new(ErrorKind::InvalidOperation, format!("an untyped {kind} cannot go into SQL"))),
+        (None, kind) => {
+            return Err(Error::new(ErrorKind::InvalidOperation, format!("an untyped {kind} cannot go into SQL")));
+        }
     }
     Ok(())
 }

@@ -117,7 +117,10 @@ mod tests {
     #[test]
     fn every_record_is_complete_and_listed() {
         for check in Check::ALL {
-            assert!([check.title(), check.tries(), check.why(), check.remedy()].iter().all(|part| !part.is_empty()), "{check}");
+            assert!(
+                [check.title(), check.tries(), check.why(), check.remedy()].iter().all(|part| !part.is_empty()),
+                "{check}"
+            );
         }
         let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/templates/checks")).unwrap();
         assert_eq!(files.count(), Check::ALL.len());

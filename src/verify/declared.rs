@@ -19,16 +19,29 @@ pub fn apply(policy: &Policy, results: &mut Vec<CheckResult>, today: NaiveDate) 
             result.line = Some(at.unwrap_or(policy.role.at).line);
         }
         // Only a finding can be accepted. What is unproven stays so.
-        if let (Outcome::Fail | Outcome::Warn, Some(entry)) = (result.outcome, policy.acceptance(result.check, &result.object, today)) {
-            result.accepted = Some(Accepted { instead_of: result.outcome, reason: entry.reason.clone(), until: entry.until });
+        if let (Outcome::Fail | Outcome::Warn, Some(entry)) =
+            (result.outcome, policy.acceptance(result.check, &result.object, today))
+        {
+            result.accepted =
+                Some(Accepted { instead_of: result.outcome, reason: entry.reason.clone(), until: entry.until });
             result.outcome = Outcome::Accepted;
         }
     }
     results.extend(entries);
 }
 
-fn declared(check: Check, outcome: Outcome, object: impl ToString, observed: impl Into<String>, at: Option<Position>) -> CheckResult {
-    CheckResult { evidence: Evidence::Profile, line: at.map(|at| at.line), ..CheckResult::new(check, outcome, object, observed) }
+fn declared(
+    check: Check,
+    outcome: Outcome,
+    object: impl ToString,
+    observed: impl Into<String>,
+    at: Option<Position>,
+) -> CheckResult {
+    CheckResult {
+        evidence: Evidence::Profile,
+        line: at.map(|at| at.line),
+        ..CheckResult::new(check, outcome, object, observed)
+    }
 }
 
 fn target(policy: &Policy) -> CheckResult {
@@ -44,11 +57,18 @@ fn target(policy: &Policy) -> CheckResult {
 fn review_date(policy: &Policy, today: NaiveDate) -> Option<CheckResult> {
     let due = policy.review_by.as_ref()?;
     let (outcome, tense) = if due.value < today { (Outcome::Warn, "was") } else { (Outcome::Pass, "is") };
-    Some(declared(Check::ReviewDate, outcome, "review_by", format!("the review {tense} due on {}", due.value), Some(due.at)))
+    Some(declared(
+        Check::ReviewDate,
+        outcome,
+        "review_by",
+        format!("the review {tense} due on {}", due.value),
+        Some(due.at),
+    ))
 }
 
 fn accept_entries(policy: &Policy, results: &[CheckResult], today: NaiveDate) -> Vec<CheckResult> {
-    let findings: Vec<_> = results.iter().filter(|result| matches!(result.outcome, Outcome::Fail | Outcome::Warn)).collect();
+    let findings: Vec<_> =
+        results.iter().filter(|result| matches!(result.outcome, Outcome::Fail | Outcome::Warn)).collect();
     let judge = |entry: &crate::profile::Acceptance| {
         let (outcome, observed) = if entry.until < today {
             (Outcome::Warn, format!("expired on {}", entry.until))
@@ -57,7 +77,10 @@ fn accept_entries(policy: &Policy, results: &[CheckResult], today: NaiveDate) ->
         } else {
             (Outcome::Warn, "matches no finding".into())
         };
-        let object = entry.object.as_ref().map_or(format!("accept {}", entry.check), |object| format!("accept {} on {object}", entry.check));
+        let object = entry
+            .object
+            .as_ref()
+            .map_or(format!("accept {}", entry.check), |object| format!("accept {} on {object}", entry.check));
         declared(Check::AcceptEntries, outcome, object, observed, Some(entry.at))
     };
     policy.accept.iter().map(judge).collect()
@@ -76,7 +99,10 @@ fn limit_position(policy: &Policy, check: Check) -> Option<Position> {
 }
 
 fn lines_by_object(policy: &Policy) -> HashMap<String, Position> {
-    let views = policy.views.iter().flat_map(|view| view.source().into_iter().chain([&view.name]).map(|name| (name.to_string(), view.at)));
+    let views = policy
+        .views
+        .iter()
+        .flat_map(|view| view.source().into_iter().chain([&view.name]).map(|name| (name.to_string(), view.at)));
     let tables = policy.tables.iter().map(|table| (table.name.to_string(), table.at));
     views.chain(tables).chain(policy.probes.iter().map(|probe| (probe.name.clone(), probe.at))).collect()
 }

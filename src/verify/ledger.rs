@@ -19,13 +19,18 @@ type Remark = Option<(Outcome, &'static str)>;
 pub enum Expect {
     Refusal,
     /// It must run. Rows, or their absence, may then mean something.
-    Success { rows: Remark, no_rows: Remark },
+    Success {
+        rows: Remark,
+        no_rows: Remark,
+    },
 }
 
 /// What the server did, as the engine reads it.
 #[derive(Clone)]
 pub enum Reply {
-    Done { rows: u64 },
+    Done {
+        rows: u64,
+    },
     /// An error that comes only after the permission check.
     Permitted(String),
     /// The right refusal.
@@ -42,14 +47,19 @@ pub enum Reply {
 fn decide(expect: Expect, reply: Reply) -> (Outcome, Evidence, String) {
     let (outcome, observed) = match (expect, reply) {
         (Expect::Refusal, Reply::Denied(words)) => (Outcome::Pass, words),
-        (Expect::Refusal, Reply::Moot(words)) => return (Outcome::Pass, Evidence::Catalog, format!("{words}, and the catalog shows no such right")),
+        (Expect::Refusal, Reply::Moot(words)) => {
+            return (Outcome::Pass, Evidence::Catalog, format!("{words}, and the catalog shows no such right"));
+        }
         (Expect::Refusal, Reply::Done { .. }) => (Outcome::Fail, "the server allowed it".into()),
         (Expect::Refusal, Reply::Permitted(words)) => (Outcome::Fail, words),
-        (Expect::Success { rows: remark, .. }, Reply::Done { rows: 1.. }) | (Expect::Success { no_rows: remark, .. }, Reply::Done { rows: 0 }) => {
+        (Expect::Success { rows: remark, .. }, Reply::Done { rows: 1.. })
+        | (Expect::Success { no_rows: remark, .. }, Reply::Done { rows: 0 }) => {
             remark.map_or((Outcome::Pass, "as expected".into()), |(outcome, words)| (outcome, words.into()))
         }
         (Expect::Success { .. }, Reply::Denied(words) | Reply::Broken(words)) => (Outcome::Fail, words),
-        (_, Reply::Unclear(words) | Reply::Broken(words) | Reply::Moot(words) | Reply::Permitted(words)) => (Outcome::Unproven, words),
+        (_, Reply::Unclear(words) | Reply::Broken(words) | Reply::Moot(words) | Reply::Permitted(words)) => {
+            (Outcome::Unproven, words)
+        }
     };
     (outcome, Evidence::Live, observed)
 }
@@ -64,7 +74,8 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn record(&mut self, result: CheckResult) {
-        let known = self.findings.entry(result.check).or_default().entry(result.object.clone()).or_insert(self.results.len());
+        let known =
+            self.findings.entry(result.check).or_default().entry(result.object.clone()).or_insert(self.results.len());
         if self.results.get(*known).is_some_and(|known| known.outcome < result.outcome) {
             *known = self.results.len();
         }
@@ -120,9 +131,15 @@ mod tests {
     fn outcomes(finding: Option<Outcome>, reply: Reply) -> Vec<Outcome> {
         let mut ledger = Ledger::default();
         if let Some(outcome) = finding {
-            ledger.record(CheckResult { path: vec!["agent".into()], ..CheckResult::new(Check::WriteTable, outcome, "t", "") });
+            ledger.record(CheckResult {
+                path: vec!["agent".into()],
+                ..CheckResult::new(Check::WriteTable, outcome, "t", "")
+            });
         }
-        ledger.settle(Claim { check: Check::WriteTable, object: "t".into(), statement: "s".into(), expect: Expect::Refusal }, reply);
+        ledger.settle(
+            Claim { check: Check::WriteTable, object: "t".into(), statement: "s".into(), expect: Expect::Refusal },
+            reply,
+        );
         ledger.into_results().iter().map(|result| result.outcome).collect()
     }
 

@@ -4,8 +4,8 @@ mod check;
 mod declared;
 mod ledger;
 
-use chrono::{DateTime, Utc};
 pub use check::Check;
+use chrono::{DateTime, Utc};
 use indicatif::ProgressBar;
 pub use ledger::{Claim, Expect, Ledger, Reply};
 use schemars::JsonSchema;
@@ -74,7 +74,9 @@ pub fn conclude(examination: Examination, policy: Option<&Policy>, now: DateTime
         checked_at: now,
         profile: policy.map(|policy| policy.source.path.clone()),
         profile_sha256: policy.map(|policy| sha256(&policy.source.text)).unwrap_or_default(),
-        checklist: policy.map(|policy| report::checklist(policy, &results, &readable, now.date_naive())).unwrap_or_default(),
+        checklist: policy
+            .map(|policy| report::checklist(policy, &results, &readable, now.date_naive()))
+            .unwrap_or_default(),
         undecided_tables: if policy.is_some() { undecided } else { Vec::new() },
         server,
         role,

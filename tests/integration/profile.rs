@@ -51,13 +51,16 @@ fn how_the_file_was_saved_changes_nothing() {
 
 #[test]
 fn names_that_yaml_would_read_as_something_else_are_kept_as_typed() {
-    let plan = run("plan --offline", MINIMAL.replace("[id]", "[no, on, 007, 2024, 1.50, 1e3, 0x1F, True, 1_000]")).exits(0);
+    let plan =
+        run("plan --offline", MINIMAL.replace("[id]", "[no, on, 007, 2024, 1.50, 1e3, 0x1F, True, 1_000]")).exits(0);
     plan.says(r#"SELECT "no", "on", "007", "2024", "1.50", "1e3", "0x1F", "True", "1_000""#);
 }
 
 #[test]
 fn anchors_and_merges_work_but_bombs_and_huge_files_are_refused() {
-    run("validate", MINIMAL.replace("depots: {", "depots: &d {") + "  more: {<<: *d, where: id > 1}\n").exits(0).says("2 views");
+    run("validate", MINIMAL.replace("depots: {", "depots: &d {") + "  more: {<<: *d, where: id > 1}\n")
+        .exits(0)
+        .says("2 views");
     let levels: String = (1..12).map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(9))).collect();
     run("validate", format!("a0: &a0 [x]\n{levels}")).exits(2).says("aliases");
     run("validate", format!("a: &a [{}]\nb: [{}]\n", "x, ".repeat(1500), "*a, ".repeat(1500))).exits(2).says("aliases");
@@ -67,7 +70,13 @@ fn anchors_and_merges_work_but_bombs_and_huge_files_are_refused() {
 
 #[test]
 fn a_secret_typed_into_a_profile_is_not_repeated() {
-    for line in ["password: s3cr3t", "owner: postgres://a:s3cr3t@h/d", "env: {agent_url: 'postgres://a:s3cr3t@h/d'}", "public: postgres://a:s3cr3t@h/d", "url: a: s3cr3t"] {
+    for line in [
+        "password: s3cr3t",
+        "owner: postgres://a:s3cr3t@h/d",
+        "env: {agent_url: 'postgres://a:s3cr3t@h/d'}",
+        "public: postgres://a:s3cr3t@h/d",
+        "url: a: s3cr3t",
+    ] {
         run("validate", format!("{MINIMAL}{line}\n")).exits(2);
     }
 }

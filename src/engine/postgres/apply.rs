@@ -42,7 +42,8 @@ impl Administrator {
     async fn read_plan(&self, policy: &Policy, options: PlanOptions, in_transaction: bool) -> Result<(Plan, Catalog)> {
         let mut catalog = catalog::read(&self.session, Purpose::Plan { policy, in_transaction }).await?;
         let of_views = policy.views.iter().flat_map(|view| view.source().into_iter().chain([&view.name]));
-        let named = of_views.chain(policy.tables.iter().filter(|table| table.columns.is_some()).map(|table| &table.name));
+        let named =
+            of_views.chain(policy.tables.iter().filter(|table| table.columns.is_some()).map(|table| &table.name));
         let oids: HashSet<u32> = named.filter_map(|name| catalog.relation(name)).map(|relation| relation.oid).collect();
         catalog.columns = catalog::read_columns(&self.session, &Vec::from_iter(oids), &[], !in_transaction).await?;
         let open_databases = self.open_databases(policy, &catalog).await;
@@ -52,14 +53,25 @@ impl Administrator {
     /// Before version 15, a stock `postgres` or `template1` lets anyone create tables.
     async fn open_databases(&self, policy: &Policy, catalog: &Catalog) -> Vec<&'static str> {
         let mut open = Vec::new();
-        for name in ["postgres", "template1"].into_iter().filter(|_| policy.public == PublicMode::Minimal && catalog.major_version < 15) {
+        for name in ["postgres", "template1"]
+            .into_iter()
+            .filter(|_| policy.public == PublicMode::Minimal && catalog.major_version < 15)
+        {
             let grants = catalog.grants_on(&Object::named(Kind::Database, name));
-            if name == catalog.server.database || !grants.iter().any(|grant| grant.grantee == PUBLIC && grant.privilege == "CONNECT") {
+            if name == catalog.server.database
+                || !grants.iter().any(|grant| grant.grantee == PUBLIC && grant.privilege == "CONNECT")
+            {
                 continue;
             }
             // If it cannot be looked into, `verify` has the last word on it.
             if let Ok(session) = Session::open(&self.address.with_database(name)).await {
-                open.extend(session.returns_a_row(&render("catalog/public_may_create.sql", context! {})).await.unwrap_or(false).then_some(name));
+                open.extend(
+                    session
+                        .returns_a_row(&render("catalog/public_may_create.sql", context! {}))
+                        .await
+                        .unwrap_or(false)
+                        .then_some(name),
+                );
                 session.close().await;
             }
         }
@@ -69,13 +81,22 @@ impl Administrator {
     /// Waits its turn behind any other apply, then plans from what that one left.
     pub async fn begin(self, policy: &Policy, options: PlanOptions) -> Result<Applying<'_>> {
         let client = &self.session.client;
-        let patience = render("provision/set_local.sql", context! { name => keyword("lock_timeout"), values => literals(["10s"]) });
+        let patience = render(
+            "provision/set_local.sql",
+            context! { name => keyword("lock_timeout"), values => literals(["10s"]) },
+        );
         let (begin, lock) = (render("provision/begin.sql", context! {}), render("provision/lock.sql", context! {}));
-        try_join!(client.batch_execute(&begin), client.batch_execute(&patience), client.batch_execute(&lock)).map_err(|error| match error.code() {
-            Some(&SqlState::LOCK_NOT_AVAILABLE) => anyhow!("another apply has been running in this database for over 10 s; try again when it is done"),
-            Some(&SqlState::INSUFFICIENT_PRIVILEGE) => anyhow!("{}; grant this administrator the group that keeps PUBLIC's rights", describe_error(&error)),
-            _ => anyhow!("cannot start the transaction: {}", describe_error(&error)),
-        })?;
+        try_join!(client.batch_execute(&begin), client.batch_execute(&patience), client.batch_execute(&lock)).map_err(
+            |error| match error.code() {
+                Some(&SqlState::LOCK_NOT_AVAILABLE) => {
+                    anyhow!("another apply has been running in this database for over 10 s; try again when it is done")
+                }
+                Some(&SqlState::INSUFFICIENT_PRIVILEGE) => {
+                    anyhow!("{}; grant this administrator the group that keeps PUBLIC's rights", describe_error(&error))
+                }
+                _ => anyhow!("cannot start the transaction: {}", describe_error(&error)),
+            },
+        )?;
         let (plan, catalog) = self.read_plan(policy, options, true).await?;
         let superuser = catalog.roles.get(&catalog.server.acting_as).is_some_and(|role| role.superuser);
         Ok(Applying { administrator: self, policy, options, plan, superuser })
@@ -93,7 +114,12 @@ impl Applying<'_> {
             let verifier = literal(&postgres_protocol::password::scram_sha_256(password.as_bytes()));
             render("provision/password.sql", context! { role => ident(&self.policy.role.value), verifier })
         });
-        let steps: Vec<(&str, &str)> = self.plan.steps().map(|step| (step, step)).chain(set_password.as_deref().map(|step| (step, "(setting the password)"))).collect();
+        let steps: Vec<(&str, &str)> = self
+            .plan
+            .steps()
+            .map(|step| (step, step))
+            .chain(set_password.as_deref().map(|step| (step, "(setting the password)")))
+            .collect();
         let client = &self.administrator.session.client;
         // All are sent before any reply is awaited. After a failure the server refuses the rest.
         let mut replies = Vec::with_capacity(steps.len());
@@ -111,17 +137,23 @@ impl Applying<'_> {
         if self.superuser && !self.plan.steps().any(|step| step.contains("REVOKE ")) {
             return Ok(());
         }
-        let (again, _) = self.administrator.read_plan(self.policy, self.options, true).await.context("nothing was changed")?;
+        let (again, _) =
+            self.administrator.read_plan(self.policy, self.options, true).await.context("nothing was changed")?;
         let done: HashSet<&str> = self.plan.steps().collect();
-        if let Some(step) = again.steps().find(|step| done.contains(step) && (step.starts_with("GRANT") || step.starts_with("REVOKE"))) {
+        if let Some(step) =
+            again.steps().find(|step| done.contains(step) && (step.starts_with("GRANT") || step.starts_with("REVOKE")))
+        {
             bail!("nothing was changed: the server accepted this statement, but it had no effect\n\n{step};");
         }
         Ok(())
     }
 
     pub async fn commit(self) -> Result<()> {
-        let committed = self.administrator.session.client.batch_execute(&render("provision/commit.sql", context! {})).await;
-        committed.map_err(|error| anyhow!("the commit failed: {}. Run `grantproof plan` to see where things stand", describe_error(&error)))?;
+        let committed =
+            self.administrator.session.client.batch_execute(&render("provision/commit.sql", context! {})).await;
+        committed.map_err(|error| {
+            anyhow!("the commit failed: {}. Run `grantproof plan` to see where things stand", describe_error(&error))
+        })?;
         self.administrator.close().await;
         Ok(())
     }
@@ -133,9 +165,16 @@ fn step_failure(error: &tokio_postgres::Error, step: &str) -> anyhow::Error {
         Some(&SqlState::LOCK_NOT_AVAILABLE) => Some("Another session is using the object. Try again when it is done."),
         // The server's own hint is to use CASCADE.
         Some(&SqlState::DEPENDENT_OBJECTS_STILL_EXIST) => server.and_then(|error| error.detail()),
-        Some(&SqlState::INVALID_TABLE_DEFINITION) => Some("Another object depends on this view, so it cannot be dropped and made again. Drop that object first."),
+        Some(&SqlState::INVALID_TABLE_DEFINITION) => {
+            Some("Another object depends on this view, so it cannot be dropped and made again. Drop that object first.")
+        }
         _ => server.and_then(|error| error.hint()),
     };
     let start: Vec<&str> = step.lines().take(12).collect();
-    anyhow!("nothing was changed: {}{}\n\n{}", describe_error(error), advice.map(|text| format!("\n{text}")).unwrap_or_default(), start.join("\n"))
+    anyhow!(
+        "nothing was changed: {}{}\n\n{}",
+        describe_error(error),
+        advice.map(|text| format!("\n{text}")).unwrap_or_default(),
+        start.join("\n")
+    )
 }

@@ -97,7 +97,9 @@ fn difference(view: &View, live: &LiveView, twin: &LiveView, catalog: &Catalog) 
     }
     // View and twin both follow a rename, so the names behind them are checked too.
     let ViewBody::Columns { from, columns, .. } = &view.body else { return None };
-    let Some(need) = catalog.needs_of(live.oid).iter().find(|need| need.schema == from.value.schema && need.name == from.value.name) else {
+    let Some(need) =
+        catalog.needs_of(live.oid).iter().find(|need| need.schema == from.value.schema && need.name == from.value.name)
+    else {
         return Some(format!("it no longer reads {}, which was renamed or swapped out", from.value));
     };
     let renamed = columns.iter().find(|column| !need.columns.contains(&column.value))?;

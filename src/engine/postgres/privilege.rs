@@ -116,7 +116,16 @@ impl Grant {
     /// A right still to be given, by the object's owner.
     pub fn new(object: Object, privilege: &str, grantee: &str) -> Self {
         let (owner, grantor) = Default::default();
-        Self { object, grantee: grantee.into(), privilege: privilege.into(), columns: Vec::new(), grantable: false, oid: 0, owner, grantor }
+        Self {
+            object,
+            grantee: grantee.into(),
+            privilege: privilege.into(),
+            columns: Vec::new(),
+            grantable: false,
+            oid: 0,
+            owner,
+            grantor,
+        }
     }
 
     pub fn on_columns(&self, columns: Vec<String>) -> Self {
@@ -128,7 +137,11 @@ impl Grant {
         if self.columns.is_empty() {
             return self.privilege.clone();
         }
-        format!("{} ({})", self.privilege, self.columns.iter().map(|column| display_name(column)).collect::<Vec<_>>().join(", "))
+        format!(
+            "{} ({})",
+            self.privilege,
+            self.columns.iter().map(|column| display_name(column)).collect::<Vec<_>>().join(", ")
+        )
     }
 
     /// Only the role that made a grant can revoke it. Anyone else's REVOKE does nothing.
@@ -161,7 +174,8 @@ pub fn statements<'a>(change: Change, grants: impl IntoIterator<Item = &'a Grant
     let mut by_statement: IndexMap<_, Vec<&Object>> = IndexMap::new();
     for ((grantor, grantee, object), privileges) in by_object {
         // Column lists and default privileges read best, or only work, one object at a time.
-        let alone = (object.kind == Kind::Future || privileges.iter().any(|(_, columns)| !columns.is_empty())).then_some(object);
+        let alone = (object.kind == Kind::Future || privileges.iter().any(|(_, columns)| !columns.is_empty()))
+            .then_some(object);
         by_statement.entry((grantor, grantee, object.kind, privileges, alone)).or_default().push(object);
     }
     let mut statements = Vec::new();
@@ -185,7 +199,10 @@ fn statement(change: Change, grantee: &str, privileges: &[(&str, &[String])], ob
         _ if grantee == PUBLIC => keyword("PUBLIC"),
         _ => ident(grantee),
     };
-    let privileges: Vec<Value> = privileges.iter().map(|(name, columns)| context! { name => keyword(name), columns => idents(*columns) }).collect();
+    let privileges: Vec<Value> = privileges
+        .iter()
+        .map(|(name, columns)| context! { name => keyword(name), columns => idents(*columns) })
+        .collect();
     let first = objects[0];
     let (future, kind, objects) = if first.kind == Kind::Future {
         let schema = (!first.schema.is_empty()).then(|| ident(&first.schema));
@@ -193,5 +210,8 @@ fn statement(change: Change, grantee: &str, privileges: &[(&str, &[String])], ob
     } else {
         (None, keyword(first.kind.keyword()), objects.iter().map(|object| object.sql()).collect())
     };
-    render("provision/privileges.sql", context! { verb => keyword(verb), preposition => keyword(preposition), privileges, future, kind, objects, grantees })
+    render(
+        "provision/privileges.sql",
+        context! { verb => keyword(verb), preposition => keyword(preposition), privileges, future, kind, objects, grantees },
+    )
 }

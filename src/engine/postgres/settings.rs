@@ -36,19 +36,33 @@ fn millis(limit: Limit<std::time::Duration>) -> (u64, Option<Position>) {
 
 pub const STATEMENT: &Ceiling = &CEILINGS[0];
 pub const CEILINGS: &[Ceiling] = &[
-    Ceiling { setting: "statement_timeout", check: Check::StatementTimeout, unit: Unit::Milliseconds, suggested: "15s", limit: |limits| millis(limits.statement) },
-    Ceiling { setting: "lock_timeout", check: Check::LockTimeout, unit: Unit::Milliseconds, suggested: "1s", limit: |limits| millis(limits.lock) },
+    Ceiling {
+        setting: "statement_timeout",
+        check: Check::StatementTimeout,
+        unit: Unit::Milliseconds,
+        suggested: "15s",
+        limit: |limits| millis(limits.statement),
+    },
+    Ceiling {
+        setting: "lock_timeout",
+        check: Check::LockTimeout,
+        unit: Unit::Milliseconds,
+        suggested: "1s",
+        limit: |limits| millis(limits.lock),
+    },
     Ceiling {
         setting: "idle_in_transaction_session_timeout",
         check: Check::IdleTimeout,
         unit: Unit::Milliseconds,
-        suggested: "10s", limit: |limits| millis(limits.idle_transaction),
+        suggested: "10s",
+        limit: |limits| millis(limits.idle_transaction),
     },
     Ceiling {
         setting: "temp_file_limit",
         check: Check::TempFiles,
         unit: Unit::Kilobytes,
-        suggested: "256MB", limit: |limits| (limits.temp_file_bytes.value / 1024, limits.temp_file_bytes.named_at),
+        suggested: "256MB",
+        limit: |limits| (limits.temp_file_bytes.value / 1024, limits.temp_file_bytes.named_at),
     },
 ];
 
@@ -89,10 +103,12 @@ impl Ceiling {
 
 /// Every setting that `apply` gives the login, each as a list of values.
 pub fn wanted(policy: &Policy) -> Vec<(&'static str, Vec<String>)> {
-    let mut settings: Vec<_> = CEILINGS.iter().map(|ceiling| (ceiling.setting, vec![ceiling.format(ceiling.wanted(policy).0)])).collect();
+    let mut settings: Vec<_> =
+        CEILINGS.iter().map(|ceiling| (ceiling.setting, vec![ceiling.format(ceiling.wanted(policy).0)])).collect();
     settings.push((READ_ONLY, vec!["on".into()]));
     let view_schema = policy.views.first().map(|view| view.name.schema.as_str());
-    let schemas = view_schema.into_iter().chain(policy.schemas.iter().map(|schema| schema.value.as_str())).chain(["public"]);
+    let schemas =
+        view_schema.into_iter().chain(policy.schemas.iter().map(|schema| schema.value.as_str())).chain(["public"]);
     settings.push((SEARCH_PATH, schemas.map(str::to_owned).collect::<indexmap::IndexSet<_>>().into_iter().collect()));
     if policy.record {
         settings.push((LOG, vec!["all".into()]));

@@ -35,27 +35,43 @@ fn the_password_reaches_the_server_only_as_a_verifier() {
 fn every_example_profile_works_by_apply_by_psql_and_offline() {
     let template = Db::freight().freeze();
     let examples = std::fs::read_dir(project_file("profiles")).unwrap().map(|entry| entry.unwrap().path());
-    let examples = examples.filter(|path| path.extension().unwrap() == "yaml").map(|path| std::fs::read_to_string(path).unwrap());
-    let examples: Vec<String> = examples.filter(|text| text.contains("engine: postgres")).chain([corpus_profile()]).collect();
-    let cases: Vec<_> = examples.iter().flat_map(|text| ["apply profile.yaml --yes --no-verify", "plan profile.yaml", "plan profile.yaml --offline"].map(|how| (text, how))).collect();
-    for_each_case(&cases, |case| format!("{case:?}"), |(text, how)| {
-        let db = template.copy(&[]);
-        db.write_profile(&text.replace("env:", "#"));
-        let run = db.run(how).exits(0);
-        if how.starts_with("plan") {
-            db.sql(&run.stdout);
-            set_password(&db);
-        }
-        db.assert_settled();
-        db.assert_application_works();
-    });
+    let examples =
+        examples.filter(|path| path.extension().unwrap() == "yaml").map(|path| std::fs::read_to_string(path).unwrap());
+    let examples: Vec<String> =
+        examples.filter(|text| text.contains("engine: postgres")).chain([corpus_profile()]).collect();
+    let cases: Vec<_> = examples
+        .iter()
+        .flat_map(|text| {
+            ["apply profile.yaml --yes --no-verify", "plan profile.yaml", "plan profile.yaml --offline"]
+                .map(|how| (text, how))
+        })
+        .collect();
+    for_each_case(
+        &cases,
+        |case| format!("{case:?}"),
+        |(text, how)| {
+            let db = template.copy(&[]);
+            db.write_profile(&text.replace("env:", "#"));
+            let run = db.run(how).exits(0);
+            if how.starts_with("plan") {
+                db.sql(&run.stdout);
+                set_password(&db);
+            }
+            db.assert_settled();
+            db.assert_application_works();
+        },
+    );
 }
 
 #[test]
 fn the_plan_is_only_the_difference() {
     let db = Db::provisioned(&corpus_profile());
     db.sql("GRANT INSERT ON reporting.depots TO agent_reader; ALTER ROLE agent_reader SET work_mem = '1GB'; ALTER ROLE agent_reader SET app.tenant = '7'");
-    db.plan().exits(1).says("2 statements").says("REVOKE INSERT ON TABLE \"reporting\".\"depots\"").says("RESET \"work_mem\"");
+    db.plan()
+        .exits(1)
+        .says("2 statements")
+        .says("REVOKE INSERT ON TABLE \"reporting\".\"depots\"")
+        .says("RESET \"work_mem\"");
 }
 
 #[test]
@@ -127,7 +143,11 @@ fn with_no_agent_url_the_password_goes_to_a_private_file() {
 fn the_administrators_password_is_never_given_to_the_agent() {
     let mut db = Db::freight();
     db.agent_url = db.agent_url.replace(&format!(":{AGENT_PASSWORD}"), "");
-    db.command("apply profile.yaml --yes --no-verify").env("PGPASSWORD", &db.server.password).finish().exits(0).says("has none");
+    db.command("apply profile.yaml --yes --no-verify")
+        .env("PGPASSWORD", &db.server.password)
+        .finish()
+        .exits(0)
+        .says("has none");
     assert_eq!(db.sql("SELECT rolpassword IS NULL FROM pg_authid WHERE rolname = 'agent_reader'"), "t");
 }
 
@@ -165,13 +185,21 @@ fn a_right_that_the_agent_passed_on_is_not_taken_with_cascade() {
 fn names_that_the_server_lacks_are_all_reported_with_their_lines() {
     let db = Db::freight();
     db.write_profile("engine: postgres\nrole: agent_reader\nviews:\n  a: {from: ops.depot, columns: [id]}\n  b: {from: ops.depots, columns: [citty]}\nschemas: [opps]\nfunctions: [hr.transit_days]\n");
-    let run = db.plan().exits(2).says("4 problems").says("profile.yaml:4:").says("did you mean `ops.depots`?").says("did you mean `city`?");
+    let run = db
+        .plan()
+        .exits(2)
+        .says("4 problems")
+        .says("profile.yaml:4:")
+        .says("did you mean `ops.depots`?")
+        .says("did you mean `city`?");
     run.says("did you mean `ops`?").says("`ops.transit_days(date, date)`");
 }
 
 #[test]
 fn a_whole_schema_includes_tables_made_later() {
-    let db = Db::provisioned("engine: postgres\nrole: agent_reader\nschemas: [hr]\ntables: {ops.depots: all, ops.drivers: [id]}\n");
+    let db = Db::provisioned(
+        "engine: postgres\nrole: agent_reader\nschemas: [hr]\ntables: {ops.depots: all, ops.drivers: [id]}\n",
+    );
     db.sql("CREATE TABLE hr.a (n int); ALTER TABLE ops.depots ADD n int; ALTER TABLE ops.drivers ADD n int; SET ROLE ops_owner; CREATE TABLE hr.b (n int)");
     assert_eq!(db.as_agent("SELECT count(*) FROM hr.a, hr.b; SELECT count(n) FROM ops.depots").unwrap(), "0\n0");
     assert!(db.as_agent("SELECT n FROM ops.drivers").unwrap_err().contains("permission denied"));

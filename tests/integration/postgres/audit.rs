@@ -7,7 +7,11 @@ fn says_what_a_login_can_read_change_and_become() {
     let db = Db::freight();
     let url = db.create_login("bot", "IN ROLE analysts");
     db.sql("GRANT INSERT ON ops.events TO analysts");
-    let run = db.audit(&url).exits(1).has(Fail, "write-table", "bot → analysts → INSERT").has(Fail, "definer-routines", "cancel_consignment");
+    let run = db.audit(&url).exits(1).has(Fail, "write-table", "bot → analysts → INSERT").has(
+        Fail,
+        "definer-routines",
+        "cancel_consignment",
+    );
     let report = run.has(Fail, "statement-timeout", "is off").has(Warn, "sensitive-columns", "email").report();
     assert_eq!(report.roles, ["analysts"]);
     assert!(report.readable.iter().any(|table| table.object == "ops.drivers" && table.columns.len() == 6));
@@ -21,7 +25,11 @@ fn a_login_that_only_reads_within_a_time_limit_passes() {
     db.sql("REVOKE CREATE ON SCHEMA public FROM PUBLIC; REVOKE CONNECT ON DATABASE postgres, template1 FROM PUBLIC");
     db.run(&format!("audit --agent-url {url}")).exits(1).says("NOT TIME-LIMITED");
     db.sql("ALTER ROLE bot SET statement_timeout = '700ms'");
-    db.run(&format!("audit --format json --agent-url {url}")).exits(0).has(Pass, "statement-timeout", "57014").has(Pass, "hidden-table", "bot → payroll → SELECT");
+    db.run(&format!("audit --format json --agent-url {url}")).exits(0).has(Pass, "statement-timeout", "57014").has(
+        Pass,
+        "hidden-table",
+        "bot → payroll → SELECT",
+    );
 }
 
 #[test]

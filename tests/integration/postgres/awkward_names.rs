@@ -7,7 +7,10 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use crate::support::postgres::*;
 
 fn name() -> impl Strategy<Value = String> {
-    let pieces = ["\"", "'", ".", "-", "--", "$$", "$body$", "A", "z", "é", "表", " ", ";", "\\", "%I", ":x", "{{", "(", "*/", ",", "\n", "\u{1b}", "select", "`", "<b>", "|"];
+    let pieces = [
+        "\"", "'", ".", "-", "--", "$$", "$body$", "A", "z", "é", "表", " ", ";", "\\", "%I", ":x", "{{", "(", "*/",
+        ",", "\n", "\u{1b}", "select", "`", "<b>", "|",
+    ];
     (prop::collection::vec(prop::sample::select(pieces.to_vec()), 1..6), any::<bool>()).prop_map(|(pieces, longest)| {
         let name = pieces.concat();
         if longest { format!("{name}{}", "x".repeat(61 - name.len())) } else { name }
@@ -21,7 +24,13 @@ fn quoted(name: &str) -> String {
 #[test]
 fn any_name_goes_through_apply_and_verify() {
     let template = Db::empty().freeze();
-    let config = Config { cases: 10, max_shrink_iters: 20, rng_seed: RngSeed::Fixed(2027), failure_persistence: None, ..Config::default() };
+    let config = Config {
+        cases: 10,
+        max_shrink_iters: 20,
+        rng_seed: RngSeed::Fixed(2027),
+        failure_persistence: None,
+        ..Config::default()
+    };
     let outcome = TestRunner::new(config).run(&(prop::array::uniform9(name()), any::<bool>()), |(names, by_psql)| {
         // The prefix keeps the names apart, and brings the longest to 63 bytes.
         let [role, view_schema, view, schema, table, other, shown, hidden, function] = std::array::from_fn(|index| format!("n{index}{}", names[index]));

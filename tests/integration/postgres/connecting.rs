@@ -6,7 +6,10 @@ use crate::support::postgres::*;
 use crate::support::*;
 
 fn verify_with(db: &Db, connection: &str, variables: &[(&str, &str)]) -> Run {
-    db.command("verify profile.yaml --no-wait").env("GRANTPROOF_AGENT_URL", connection).envs(variables.iter().copied()).finish()
+    db.command("verify profile.yaml --no-wait")
+        .env("GRANTPROOF_AGENT_URL", connection)
+        .envs(variables.iter().copied())
+        .finish()
 }
 
 fn rules(db: &Db, lines: &str) {
@@ -16,23 +19,43 @@ fn rules(db: &Db, lines: &str) {
 #[test]
 fn failures_to_connect_give_no_verdict_and_name_the_cause() {
     let db = Db::provisioned(&corpus_profile());
-    verify_with(&db, &db.agent_url.replace(AGENT_PASSWORD, "wrong-s3cr3t"), &[]).exits(3).says("password authentication failed");
+    verify_with(&db, &db.agent_url.replace(AGENT_PASSWORD, "wrong-s3cr3t"), &[])
+        .exits(3)
+        .says("password authentication failed");
     verify_with(&db, &db.url(AGENT, "absent"), &[]).exits(3).says("does not exist");
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("postgres://a:{SECRET}@{}/d?connect_timeout=1", silent.local_addr().unwrap());
     verify_with(&db, &url, &[]).exits(3).says("no answer within 1 s");
     drop(silent);
     verify_with(&db, &url, &[]).exits(3).says("refused");
-    assert_eq!(std::fs::read_to_string(db.server.folder().join("log")).unwrap().matches("password authentication failed").count(), 1);
+    assert_eq!(
+        std::fs::read_to_string(db.server.folder().join("log"))
+            .unwrap()
+            .matches("password authentication failed")
+            .count(),
+        1
+    );
 }
 
 #[test]
 fn a_mistyped_connection_string_is_never_repeated() {
     let db = Db::empty();
-    for text in ["postgres://a:s3cr3t/x@localhost/d", "postgres://a:s3cr3t", "password=a s3cr3t", "password=a s3cr3t=b", "http://a:s3cr3t@localhost", "port=s3cr3t"] {
+    for text in [
+        "postgres://a:s3cr3t/x@localhost/d",
+        "postgres://a:s3cr3t",
+        "password=a s3cr3t",
+        "password=a s3cr3t=b",
+        "http://a:s3cr3t@localhost",
+        "port=s3cr3t",
+    ] {
         verify_with(&db, text, &[]).exits(2).says("GRANTPROOF_AGENT_URL");
     }
-    for arguments in ["audit postgres://a:s3cr3t@localhost/d", "verify postgres://a:s3cr3t@localhost/d", "audit --format=postgres://a:s3cr3t@localhost/d", "postgres://a:s3cr3t@localhost"] {
+    for arguments in [
+        "audit postgres://a:s3cr3t@localhost/d",
+        "verify postgres://a:s3cr3t@localhost/d",
+        "audit --format=postgres://a:s3cr3t@localhost/d",
+        "postgres://a:s3cr3t@localhost",
+    ] {
         db.run(arguments).exits(2);
     }
 }
@@ -50,14 +73,34 @@ fn every_way_that_psql_is_told_where_to_connect_works() {
     works(&format!("host=localhost {pairs} password={AGENT_PASSWORD}"), &[]);
     works(&format!("host={sockets} {pairs} password={AGENT_PASSWORD}"), &[]);
     works(&format!("postgresql://{AGENT}:{AGENT_PASSWORD}@/freight?host={sockets}&port={port}"), &[]);
-    works(&db.agent_url.replace("127.0.0.1", &format!("{}:{port},127.0.0.1", db.work.path().display().to_string().replace('/', "%2F"))), &[]);
-    works("postgres://", &[("PGHOST", "127.0.0.1"), ("PGPORT", &port), ("PGUSER", AGENT), ("PGDATABASE", "freight"), ("PGPASSWORD", AGENT_PASSWORD)]);
+    works(
+        &db.agent_url.replace(
+            "127.0.0.1",
+            &format!("{}:{port},127.0.0.1", db.work.path().display().to_string().replace('/', "%2F")),
+        ),
+        &[],
+    );
+    works(
+        "postgres://",
+        &[
+            ("PGHOST", "127.0.0.1"),
+            ("PGPORT", &port),
+            ("PGUSER", AGENT),
+            ("PGDATABASE", "freight"),
+            ("PGPASSWORD", AGENT_PASSWORD),
+        ],
+    );
     if has_ipv6 {
         works(&db.agent_url.replace("127.0.0.1", "[::1]"), &[]);
     }
 
-    std::fs::write(db.path(".pg_service.conf"), format!("[other]\nport=1\n# a comment\n[agent]\nhost=127.0.0.1\nport={port}\nuser={AGENT}\ndbname=freight\n")).unwrap();
-    std::fs::write(db.path(".pgpass"), format!("*:*:*:postgres:no\n127.0.0.1:{port}:*:{AGENT}:{AGENT_PASSWORD}\n")).unwrap();
+    std::fs::write(
+        db.path(".pg_service.conf"),
+        format!("[other]\nport=1\n# a comment\n[agent]\nhost=127.0.0.1\nport={port}\nuser={AGENT}\ndbname=freight\n"),
+    )
+    .unwrap();
+    std::fs::write(db.path(".pgpass"), format!("*:*:*:postgres:no\n127.0.0.1:{port}:*:{AGENT}:{AGENT_PASSWORD}\n"))
+        .unwrap();
     verify_with(&db, "service=agent", &[]).exits(3).says("chmod 600");
     std::fs::set_permissions(db.path(".pgpass"), PermissionsExt::from_mode(0o600)).unwrap();
     works("service=agent", &[("PGPORT", "1")]);
@@ -75,7 +118,13 @@ fn each_sslmode_means_what_it_means_to_psql() {
     authority.issue(&folder, "server", &["localhost"]);
     authority.issue(&folder, AGENT, &[]);
     let (root, stranger) = (file("root.crt"), file("stranger.crt"));
-    let try_it = |db: &Db, options: &str| verify_with(db, &format!("port={} user={AGENT} dbname=freight password={AGENT_PASSWORD} {options}", db.server.port), &[]);
+    let try_it = |db: &Db, options: &str| {
+        verify_with(
+            db,
+            &format!("port={} user={AGENT} dbname=freight password={AGENT_PASSWORD} {options}", db.server.port),
+            &[],
+        )
+    };
     // The unspecified address reaches this machine, yet is not a loopback address.
     let remote = "host=localhost hostaddr=0.0.0.0";
 
@@ -83,12 +132,23 @@ fn each_sslmode_means_what_it_means_to_psql() {
     try_it(&db, remote).exits(3).says("sslmode=disable");
 
     let serve = |db: &mut Db, name: &str| {
-        let settings = ["ssl=on".into(), format!("ssl_cert_file={}", file(&format!("{name}.crt"))), format!("ssl_key_file={}", file(&format!("{name}.key"))), format!("ssl_ca_file={root}")];
+        let settings = [
+            "ssl=on".into(),
+            format!("ssl_cert_file={}", file(&format!("{name}.crt"))),
+            format!("ssl_key_file={}", file(&format!("{name}.key"))),
+            format!("ssl_ca_file={root}"),
+        ];
         db.server.launch(&settings.each_ref().map(String::as_str)).unwrap();
     };
     rules(&db, "hostssl all all 127.0.0.1/32 scram-sha-256");
     serve(&mut db, "server");
-    for options in ["", "sslmode=allow", "sslmode=prefer", "sslmode=require channel_binding=require", &format!("sslmode=verify-ca sslrootcert={root}")] {
+    for options in [
+        "",
+        "sslmode=allow",
+        "sslmode=prefer",
+        "sslmode=require channel_binding=require",
+        &format!("sslmode=verify-ca sslrootcert={root}"),
+    ] {
         try_it(&db, &format!("host=127.0.0.1 {options}")).exits(0);
     }
     try_it(&db, &format!("{remote} sslrootcert={root}")).exits(0);

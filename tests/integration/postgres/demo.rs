@@ -14,14 +14,22 @@ pub fn scratch() -> TempDir {
 
 /// The process id of the throwaway server under `folder`, once it has one.
 pub fn server_under(folder: &Path) -> Option<String> {
-    let ready = |entry: std::fs::DirEntry| std::fs::read_to_string(entry.path().join("data/postmaster.pid")).ok().filter(|status| status.contains("ready"));
+    let ready = |entry: std::fs::DirEntry| {
+        std::fs::read_to_string(entry.path().join("data/postmaster.pid")).ok().filter(|status| status.contains("ready"))
+    };
     Some(std::fs::read_dir(folder).unwrap().flatten().find_map(ready)?.lines().next()?.to_owned())
 }
 
 #[test]
 fn the_demo_fails_a_home_made_role_then_passes_and_cleans_up() {
     let (work, temporary) = (scratch(), scratch());
-    let run = grantproof(work.path()).arg("demo").env("TMPDIR", temporary.path()).finish().exits(0).says("NOT READ-ONLY").says("READY  agent_reader");
+    let run = grantproof(work.path())
+        .arg("demo")
+        .env("TMPDIR", temporary.path())
+        .finish()
+        .exits(0)
+        .says("NOT READ-ONLY")
+        .says("READY  agent_reader");
     let report = run.stderr.split("Report: ").nth(1).unwrap().split(' ').next().unwrap();
     assert!(work.path().join(report).is_file());
     assert_eq!(std::fs::read_dir(temporary.path()).unwrap().count(), 0);

@@ -38,7 +38,8 @@ fn a_limited_administrator_ends_ready_with_the_defaults() {
     db.assert_application_works();
 
     db.try_sql(&db.admin_url, "GRANT UPDATE ON ops.depots TO agent_reader").unwrap();
-    db.try_sql(&db.admin_url, "ALTER ROLE agent_reader CREATEROLE; CREATE ROLE team; GRANT team TO agent_reader").unwrap();
+    db.try_sql(&db.admin_url, "ALTER ROLE agent_reader CREATEROLE; CREATE ROLE team; GRANT team TO agent_reader")
+        .unwrap();
     db.write_profile(&default_profile().replace("[id, code, city, bays]", "[id]"));
     db.apply().exits(0);
     db.assert_settled();
@@ -50,7 +51,13 @@ fn what_only_the_provider_can_fix_is_named_with_an_accept_entry() {
     db.write_profile(&(default_profile() + "public: strict\n"));
     let applied = db.apply().exits(0).says("only the provider can");
     db.verify().exits(1).has(Fail, "large-objects", "lo_create").has(Pass, "temp-tables", "42501");
-    let entries: String = applied.stdout.lines().filter_map(|line| line.strip_prefix("--  ")).filter(|line| line.contains("- {check:")).map(|line| format!("{line}\n")).collect();
+    let entries: String = applied
+        .stdout
+        .lines()
+        .filter_map(|line| line.strip_prefix("--  "))
+        .filter(|line| line.contains("- {check:"))
+        .map(|line| format!("{line}\n"))
+        .collect();
     db.write_profile(&(default_profile() + "public: strict\naccept:\n" + &entries));
     db.verify().exits(0).has(Accepted, "large-objects", "lo_create");
     db.plan().exits(0).omits("Not repaired");
@@ -68,20 +75,37 @@ fn a_hot_standby_gets_the_same_verdicts() {
     let primary = Db::provisioned(&quick_profile());
     primary.sql("CREATE UNLOGGED TABLE ops.cache (n int)");
     let mut server = LocalServer::prepare(&binaries()).unwrap();
-    assert!(server.command("pg_basebackup").args(["-R", "-N", "-c", "fast", "-D", "data", "-d", &primary.admin_url]).status().unwrap().success());
+    assert!(
+        server
+            .command("pg_basebackup")
+            .args(["-R", "-N", "-c", "fast", "-D", "data", "-d", &primary.admin_url])
+            .status()
+            .unwrap()
+            .success()
+    );
     server.password = primary.server.password.clone();
     server.launch(&[]).unwrap();
     let standby = Db::around(server, &binaries());
     standby.write_profile(&quick_profile());
-    assert!(standby.run("verify profile.yaml --format json").exits(0).has(Pass, "statement-timeout", "57014").report().server.standby);
+    assert!(
+        standby
+            .run("verify profile.yaml --format json")
+            .exits(0)
+            .has(Pass, "statement-timeout", "57014")
+            .report()
+            .server
+            .standby
+    );
     standby.plan().exits(0);
 
     primary.sql("GRANT CREATE ON SCHEMA reporting TO agent_reader; GRANT DELETE ON reporting.depots TO agent_reader");
     standby.wait_for("SELECT 1 WHERE has_table_privilege('agent_reader', 'reporting.depots', 'DELETE')");
     standby.verify().exits(1).has(Fail, "create-objects", "reporting").has(Fail, "write-view", "reporting.depots");
 
-    let (standby_host, primary_host) = (format!("127.0.0.1:{}", standby.server.port), format!("127.0.0.1:{}", primary.server.port));
-    let both = standby.agent_url.replace(&standby_host, &format!("{standby_host},{primary_host}")) + "?target_session_attrs=primary";
+    let (standby_host, primary_host) =
+        (format!("127.0.0.1:{}", standby.server.port), format!("127.0.0.1:{}", primary.server.port));
+    let both = standby.agent_url.replace(&standby_host, &format!("{standby_host},{primary_host}"))
+        + "?target_session_attrs=primary";
     assert!(!standby.audit(&both).report().server.standby);
 }
 
@@ -97,7 +121,13 @@ fn behind_pgbouncer_probes_leave_no_state() {
     std::fs::write(db.server.folder().join("pgbouncer.ini"), configuration).unwrap();
     std::fs::write(db.server.folder().join("users"), format!("\"{AGENT}\" \"{AGENT_PASSWORD}\"\n")).unwrap();
     let program = std::env::var("GRANTPROOF_TEST_PGBOUNCER").unwrap_or("/usr/sbin/pgbouncer".into());
-    let _pooler = Background(db.server.command(&program).args(["-q", "pgbouncer.ini"]).spawn().expect("pgbouncer is missing; scripts/test gets it"));
+    let _pooler = Background(
+        db.server
+            .command(&program)
+            .args(["-q", "pgbouncer.ini"])
+            .spawn()
+            .expect("pgbouncer is missing; scripts/test gets it"),
+    );
     wait_until("pgbouncer listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
     db.agent_url = db.agent_url.replace(&db.server.port.to_string(), &port.to_string());
 
@@ -152,9 +182,18 @@ fn a_dump_and_restore_into_a_newer_server_raises_no_alarm() {
     let profile = corpus_profile().replace("handling = 'standard'", WITH_VARCHAR_FILTER).replace("strict", "minimal");
     let old = Db::provisioned(&profile);
     let new = Db::empty_on(&newest_binaries());
-    let dump = new.client("pg_dumpall").args(["-d", &old.admin_url, "--exclude-database=postgres"]).output().unwrap().stdout;
+    let dump = new
+        .client("pg_dumpall")
+        .env("PGPASSWORD", &old.server.password)
+        .args(["-d", &old.admin_url, "--exclude-database=postgres"])
+        .output()
+        .unwrap()
+        .stdout;
     let dump = String::from_utf8(dump).unwrap();
-    let kept: Vec<&str> = dump.lines().filter(|line| !line.contains("ROLE postgres") && !line.starts_with("CREATE DATABASE freight")).collect();
+    let kept: Vec<&str> = dump
+        .lines()
+        .filter(|line| !line.contains("ROLE postgres") && !line.starts_with("CREATE DATABASE freight"))
+        .collect();
     new.sql(&kept.join("\n"));
     new.write_profile(&profile);
     new.verify().exits(0);
@@ -167,7 +206,17 @@ fn a_nightly_restore_needs_apply_but_not_adopt() {
     let source = Db::provisioned(&corpus_profile());
     for options in [&[][..], &["--no-owner", "--no-acl"]] {
         let copy = Db::empty();
-        assert!(source.client("pg_dump").args(["-Fc", "-f"]).arg(copy.path("dump")).args(options).arg(&source.admin_url).status().unwrap().success());
+        assert!(
+            source
+                .client("pg_dump")
+                .args(["-Fc", "-f"])
+                .arg(copy.path("dump"))
+                .args(options)
+                .arg(&source.admin_url)
+                .status()
+                .unwrap()
+                .success()
+        );
         // Without the roles, statements about owners and grants fail, and the restore goes on.
         copy.client("pg_restore").args(["-d", &copy.admin_url, "dump"]).args(options).output().unwrap();
         copy.verify().exits(3);

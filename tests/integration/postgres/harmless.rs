@@ -18,8 +18,8 @@ const TRAPS: &str = "
     ALTER TABLE ops.secured ENABLE ROW LEVEL SECURITY;
     CREATE POLICY calls ON ops.secured USING (n = ops.mislabelled());
     CREATE EXTENSION postgres_fdw;
-    CREATE SERVER itself FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '127.0.0.1', port :'PORT', dbname 'tripped', use_remote_estimate 'true');
-    CREATE USER MAPPING FOR PUBLIC SERVER itself OPTIONS (user 'tripped', password 'none');
+    CREATE SERVER itself FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '127.0.0.1', port :'PORT', dbname 'visited', use_remote_estimate 'true');
+    CREATE USER MAPPING FOR PUBLIC SERVER itself OPTIONS (user 'visitor', password 'none');
     CREATE FOREIGN TABLE ops.remote (n int) SERVER itself;
     CREATE VIEW ops.over_remote AS TABLE ops.remote;
     CREATE DATABASE scratch";
@@ -52,7 +52,12 @@ fn the_whole_battery_changes_nothing_and_blocks_nobody() {
         let (before, log) = (db.dump(), db.server.folder().join("log"));
         let log_start = std::fs::read_to_string(&log).unwrap().len();
 
-        let mut writer = crate::support::Background(db.client("pgbench").args(["-n", "-T", "120", "-R", "200", "-f", "writer.sql", &db.admin_url]).spawn().unwrap());
+        let mut writer = crate::support::Background(
+            db.client("pgbench")
+                .args(["-n", "-T", "120", "-R", "200", "-f", "writer.sql", &db.admin_url])
+                .spawn()
+                .unwrap(),
+        );
         db.wait_for("SELECT 1 FROM pg_stat_activity WHERE application_name = 'pgbench'");
         db.run("verify profile.yaml --exhaustive").exits(1);
         db.run("audit --exhaustive --no-wait").exits(1);
@@ -60,8 +65,8 @@ fn the_whole_battery_changes_nothing_and_blocks_nobody() {
         drop(writer);
 
         let logged = std::fs::read_to_string(&log).unwrap().split_off(log_start);
-        for sign in ["LOG:  tripped", "\"tripped\"", "SIGHUP", "lock timeout"] {
-            assert!(!logged.contains(sign), "{opening}: {sign} in\n{logged}");
+        for sign in ["LOG:  tripped", "visitor", "SIGHUP", "lock timeout"] {
+            assert!(!logged.contains(sign), "{opening}: {sign} is in the server's log");
         }
         assert_eq!(db.dump(), before, "{opening}");
     }

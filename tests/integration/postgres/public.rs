@@ -71,9 +71,13 @@ fn apply_rolls_back_rather_than_cost_a_login_a_right() {
 
 #[test]
 fn an_accepted_right_is_left_alone() {
-    let db = Db::provisioned(&(corpus_profile() + "accept: [{check: large-objects, reason: needed for uploads, until: 2999-01-01}]"));
+    let db = Db::provisioned(
+        &(corpus_profile() + "accept: [{check: large-objects, reason: needed for uploads, until: 2999-01-01}]"),
+    );
     db.verify().exits(0).has(Accepted, "large-objects", "lo_create");
-    db.write_profile(&(corpus_profile() + "accept: [{check: large-objects, reason: needed for uploads, until: 2020-01-01}]"));
+    db.write_profile(
+        &(corpus_profile() + "accept: [{check: large-objects, reason: needed for uploads, until: 2020-01-01}]"),
+    );
     db.verify().exits(1).has(Fail, "large-objects", "lo_create").has(Warn, "accept-entries", "expired");
     db.plan().exits(1);
 }

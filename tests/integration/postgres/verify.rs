@@ -33,7 +33,10 @@ fn the_battery_is_really_sent_and_refused() {
         ("statement-timeout", "pg_sleep(3"),
     ] {
         let results = run.results(Pass, check, statement);
-        assert!(results.iter().any(|result| result.evidence == Evidence::Live && log.contains(&result.statement)), "{statement}");
+        assert!(
+            results.iter().any(|result| result.evidence == Evidence::Live && log.contains(&result.statement)),
+            "{statement}"
+        );
     }
     run.has(Pass, "statement-timeout", "57014").has(Warn, "timeout-override", "any role can");
 }
@@ -48,7 +51,13 @@ fn reports_are_dated_valid_and_never_overwritten() {
     for file in files {
         let text = std::fs::read_to_string(&file).unwrap();
         assert_nothing_leaks(&text);
-        assert!(file.file_name().unwrap().to_str().unwrap().starts_with(&format!("agent_reader-freight-{}", printed[0].checked_at.format("%Y"))));
+        assert!(
+            file.file_name()
+                .unwrap()
+                .to_str()
+                .unwrap()
+                .starts_with(&format!("agent_reader-freight-{}", printed[0].checked_at.format("%Y")))
+        );
         match file.extension().unwrap().to_str().unwrap() {
             "json" => jsonschema::validate(&schema, &serde_json::from_str(&text).unwrap()).unwrap(),
             _ => assert!(text.starts_with("# READY: `agent_reader` on `freight`")),
@@ -70,9 +79,16 @@ fn a_finding_has_its_path_a_confirmation_and_a_fix_that_works() {
 #[test]
 fn fail_on_sets_the_exit_code_but_never_the_verdict() {
     let db = Db::provisioned(&corpus_profile().replace("target: {kind: disposable}", ""));
-    db.run("verify profile.yaml --no-wait --format json --fail-on warn").exits(1).has(Warn, "target", "production or a copy");
+    db.run("verify profile.yaml --no-wait --format json --fail-on warn").exits(1).has(
+        Warn,
+        "target",
+        "production or a copy",
+    );
     db.sql("ALTER ROLE agent_reader CREATEDB");
-    assert_eq!(db.run("verify profile.yaml --no-wait --format json --fail-on none").exits(0).report().verdict, Verdict::NotReady);
+    assert_eq!(
+        db.run("verify profile.yaml --no-wait --format json --fail-on none").exits(0).report().verdict,
+        Verdict::NotReady
+    );
 }
 
 #[test]
@@ -96,7 +112,12 @@ fn a_probe_proves_nothing_unless_its_target_exists_and_is_never_run() {
         - {name: sneaky, sql: analyze delete from hr.salaries, expect: denied}\n- {name: fine, sql: select city from depots, expect: allowed}\n\
         accept: [{check: profile-probe, reason: cannot hide it, until: 2999-01-01}]";
     let db = Db::provisioned(&(corpus_profile() + probes));
-    let run = db.verify().exits(3).has(Unproven, "profile-probe", "hr.salariez does not exist").has(Unproven, "profile-probe", "drop table").has(Pass, "profile-probe", "fine");
+    let run = db
+        .verify()
+        .exits(3)
+        .has(Unproven, "profile-probe", "hr.salariez does not exist")
+        .has(Unproven, "profile-probe", "drop table")
+        .has(Pass, "profile-probe", "fine");
     assert_eq!(run.report().verdict, Verdict::Unknown);
     db.run("verify profile.yaml --no-wait --fail-on none").exits(3);
     db.sql("ALTER ROLE agent_reader SUPERUSER");
@@ -117,7 +138,8 @@ fn a_promised_watchdog_must_stop_a_lifted_timeout() {
 #[test]
 fn the_agents_temporary_tables_and_look_alikes_fool_nobody() {
     let db = Db::provisioned(&corpus_profile().replace("strict", "minimal"));
-    let _session = db.in_background(&db.agent_url, "SET default_transaction_read_only = off; CREATE TEMP TABLE scratch (n serial)");
+    let _session = db
+        .in_background(&db.agent_url, "SET default_transaction_read_only = off; CREATE TEMP TABLE scratch (n serial)");
     db.wait_for("SELECT 1 FROM pg_class WHERE relname = 'scratch'");
     db.verify().exits(0);
     db.sql("CREATE SCHEMA mask; CREATE VIEW mask.pg_auth_members AS SELECT * FROM pg_auth_members LIMIT 0; GRANT payroll TO agent_reader;
@@ -129,7 +151,12 @@ fn the_agents_temporary_tables_and_look_alikes_fool_nobody() {
 fn exhaustive_probes_what_the_sample_leaves_out() {
     let db = Db::provisioned(&corpus_profile());
     db.sql("SELECT format('CREATE TABLE hr.t%s (n int)', n) FROM generate_series(1, 200) n \\gexec");
-    let probed = |flag| db.run(&format!("verify profile.yaml --no-wait --format json {flag}")).exits(0).results(Pass, "hidden-table", "hr.t").len();
+    let probed = |flag| {
+        db.run(&format!("verify profile.yaml --no-wait --format json {flag}"))
+            .exits(0)
+            .results(Pass, "hidden-table", "hr.t")
+            .len()
+    };
     assert!(probed("") <= 40);
     assert_eq!(probed("--exhaustive"), 200);
 }

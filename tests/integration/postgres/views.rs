@@ -10,7 +10,9 @@ fn profile(views: &str) -> String {
 fn a_changed_profile_fails_until_it_is_applied() {
     let db = Db::provisioned(&corpus_profile());
     db.sql("GRANT SELECT ON reporting.depots, reporting.customers TO analysts");
-    let edited = corpus_profile().replace("[id, code, city, bays]", "[id, city]").replace("[id, name, segment]", "[id, name, segment, email]");
+    let edited = corpus_profile()
+        .replace("[id, code, city, bays]", "[id, city]")
+        .replace("[id, name, segment]", "[id, name, segment, email]");
     db.write_profile(&edited);
     db.verify().exits(1).has(Fail, "view-definition", "reporting.depots");
     db.apply().exits(0).says("CREATE OR REPLACE VIEW \"reporting\".\"customers\"").omits("\"drivers\"");
@@ -45,8 +47,14 @@ fn queries_get_exactly_the_columns_that_they_need() {
         on_top: {from: reporting.joined, columns: [id]}";
     let db = Db::provisioned(&profile(views));
     db.assert_settled();
-    assert_eq!(db.as_agent("TABLE counted; SELECT count(*) FROM whole; SELECT count(*) FROM on_top").unwrap(), "24\n6\n8");
-    assert_eq!(db.sql("SELECT has_column_privilege('agent_reader_views', 'hr.salaries', 'monthly_pay', 'SELECT')"), "f");
+    assert_eq!(
+        db.as_agent("TABLE counted; SELECT count(*) FROM whole; SELECT count(*) FROM on_top").unwrap(),
+        "24\n6\n8"
+    );
+    assert_eq!(
+        db.sql("SELECT has_column_privilege('agent_reader_views', 'hr.salaries', 'monthly_pay', 'SELECT')"),
+        "f"
+    );
 
     db.write_profile(&profile(&views.replace("ops.drivers, columns: [id]", "ops.drivers, columns: [call_sign, id]")));
     db.apply().exits(0);
@@ -58,7 +66,9 @@ fn the_fence_keeps_the_agents_conditions_from_hidden_rows() {
     let fenced = corpus_profile();
     let db = Db::provisioned(&fenced);
     let peek = |reference: &str| {
-        let query = format!("SET enable_seqscan = off; EXPLAIN (ANALYZE, TIMING OFF, COSTS OFF, SUMMARY OFF, BUFFERS OFF) SELECT FROM consignments WHERE reference = '{reference}'");
+        let query = format!(
+            "SET enable_seqscan = off; EXPLAIN (ANALYZE, TIMING OFF, COSTS OFF, SUMMARY OFF, BUFFERS OFF) SELECT FROM consignments WHERE reference = '{reference}'"
+        );
         db.as_agent(&query).unwrap().replace(reference, "")
     };
     assert_eq!(peek("SEC-0010"), peek("SEC-0011"));
@@ -71,8 +81,13 @@ fn the_fence_keeps_the_agents_conditions_from_hidden_rows() {
 
 #[test]
 fn a_capped_view_says_so_and_warns_at_its_cap() {
-    let db = Db::provisioned(&profile("  latest: {from: ops.consignments, columns: [id], order_by: 'booked_on desc, id', limit: 5}"));
-    assert_eq!(db.as_agent("SELECT min(id), obj_description('latest'::regclass) FROM latest").unwrap(), "196|Shows at most 5 rows, so counts and totals may be incomplete.");
+    let db = Db::provisioned(&profile(
+        "  latest: {from: ops.consignments, columns: [id], order_by: 'booked_on desc, id', limit: 5}",
+    ));
+    assert_eq!(
+        db.as_agent("SELECT min(id), obj_description('latest'::regclass) FROM latest").unwrap(),
+        "196|Shows at most 5 rows, so counts and totals may be incomplete."
+    );
     db.verify().exits(0).has(Warn, "view-limit", "reporting.latest");
     db.plan().exits(0);
 }

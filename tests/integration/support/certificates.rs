@@ -23,7 +23,8 @@ impl Authority {
 }
 
 fn named(name: &str, hosts: &[&str]) -> CertificateParams {
-    let mut parameters = CertificateParams::new(hosts.iter().map(|host| (*host).to_owned()).collect::<Vec<_>>()).unwrap();
+    let mut parameters =
+        CertificateParams::new(hosts.iter().map(|host| (*host).to_owned()).collect::<Vec<_>>()).unwrap();
     parameters.distinguished_name.push(DnType::CommonName, name);
     parameters
 }

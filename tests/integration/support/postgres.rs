@@ -40,7 +40,13 @@ impl Db {
     }
 
     pub fn around(server: LocalServer, binaries: &Path) -> Self {
-        let mut db = Self { admin_url: server.url("freight"), agent_url: String::new(), server, work: TempDir::new().unwrap(), binaries: binaries.into() };
+        let mut db = Self {
+            admin_url: server.url("freight"),
+            agent_url: String::new(),
+            server,
+            work: TempDir::new().unwrap(),
+            binaries: binaries.into(),
+        };
         db.agent_url = db.url(AGENT, "freight");
         db.write_profile(&corpus_profile());
         db
@@ -68,7 +74,16 @@ impl Db {
 
     pub fn copy(&self, settings: &[&str]) -> Self {
         let mut server = LocalServer::prepare(&self.binaries).unwrap();
-        assert!(server.command("/bin/cp").arg("-a").arg(self.server.folder().join("data")).arg("data").status().unwrap().success());
+        assert!(
+            server
+                .command("/bin/cp")
+                .arg("-a")
+                .arg(self.server.folder().join("data"))
+                .arg("data")
+                .status()
+                .unwrap()
+                .success()
+        );
         server.password = self.server.password.clone();
         server.launch(settings).unwrap();
         Self::around(server, &self.binaries)
@@ -98,12 +113,19 @@ impl Db {
     }
 
     pub fn client(&self, program: &str) -> Command {
-        isolated(Command::new(self.binaries.join(program)), self.work.path())
+        let mut command = isolated(Command::new(self.binaries.join(program)), self.work.path());
+        command.env("PGPASSWORD", &self.server.password);
+        command
     }
 
     fn psql(&self, url: &str, sql: &str) -> std::process::Child {
         let mut psql = self.client("psql");
-        let mut child = psql.args(["-XqAt", "-v", "ON_ERROR_STOP=1", url]).env("PGCLIENTENCODING", "UTF8").stdin(Stdio::piped()).spawn().unwrap();
+        let mut child = psql
+            .args(["-XqAt", "-v", "ON_ERROR_STOP=1", url])
+            .env("PGCLIENTENCODING", "UTF8")
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap();
         // psql may stop reading at an error.
         let _ = child.stdin.as_mut().unwrap().write_all(format!("{sql}\n;\n").as_bytes());
         child
@@ -132,7 +154,9 @@ impl Db {
 
     /// Runs `sql` in a transaction that stays open until the result is dropped.
     pub fn hold(&self, sql: &str) -> Background {
-        let session = Background(self.psql(&self.server.url("freight"), &format!("BEGIN; {sql}; SET application_name = 'holding'")));
+        let session = Background(
+            self.psql(&self.server.url("freight"), &format!("BEGIN; {sql}; SET application_name = 'holding'")),
+        );
         self.wait_for("SELECT 1 FROM pg_stat_activity WHERE application_name = 'holding'");
         session
     }
@@ -150,12 +174,20 @@ impl Db {
     pub fn dump(&self) -> String {
         let output = self.client("pg_dumpall").args(["-d", &self.server.url("postgres")]).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8(output.stdout).unwrap().lines().filter(|line| !line.contains("restrict ")).collect::<Vec<_>>().join("\n")
+        String::from_utf8(output.stdout)
+            .unwrap()
+            .lines()
+            .filter(|line| !line.contains("restrict "))
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = grantproof(self.work.path());
-        command.args(arguments.split_whitespace()).env("GRANTPROOF_ADMIN_URL", &self.admin_url).env("GRANTPROOF_AGENT_URL", &self.agent_url);
+        command
+            .args(arguments.split_whitespace())
+            .env("GRANTPROOF_ADMIN_URL", &self.admin_url)
+            .env("GRANTPROOF_AGENT_URL", &self.agent_url);
         command
     }
 

@@ -26,7 +26,9 @@ pub fn grantproof(folder: &Path) -> Command {
 }
 
 pub fn isolated(mut command: Command, folder: &Path) -> Command {
-    for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("PG") || name.starts_with("GITHUB_") || name.ends_with("_URL")) {
+    for (name, _) in std::env::vars()
+        .filter(|(name, _)| name.starts_with("PG") || name.starts_with("GITHUB_") || name.ends_with("_URL"))
+    {
         command.env_remove(name);
     }
     command.current_dir(folder).env("HOME", folder).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -52,7 +54,11 @@ impl Finish for &mut Command {
 impl Finish for Child {
     fn finish(self) -> Run {
         let Output { status, stdout, stderr } = self.wait_with_output().unwrap();
-        let run = Run { code: status.code().unwrap_or(-1), stdout: String::from_utf8(stdout).unwrap(), stderr: String::from_utf8(stderr).unwrap() };
+        let run = Run {
+            code: status.code().unwrap_or(-1),
+            stdout: String::from_utf8(stdout).unwrap(),
+            stderr: String::from_utf8(stderr).unwrap(),
+        };
         assert_nothing_leaks(&run.all());
         run
     }
@@ -71,7 +77,11 @@ impl Run {
 
     fn brief(&self) -> String {
         match serde_json::from_str::<Report>(&self.stdout) {
-            Ok(report) => format!("{:#?}\n{}", report.results.iter().filter(|result| result.is_finding()).take(12).collect::<Vec<_>>(), self.stderr),
+            Ok(report) => format!(
+                "{:#?}\n{}",
+                report.results.iter().filter(|result| result.is_finding()).take(12).collect::<Vec<_>>(),
+                self.stderr
+            ),
             Err(_) => self.all(),
         }
     }
@@ -102,8 +112,17 @@ impl Run {
     /// The results of a check with this outcome that mention `text`. There must be one.
     #[track_caller]
     pub fn results(&self, outcome: Outcome, check: &str, text: &str) -> Vec<CheckResult> {
-        let mentions = |result: &CheckResult| [&result.object, &result.observed, &result.fix, &result.statement, &result.path.join(" → ")].iter().any(|part| part.contains(text));
-        let found: Vec<_> = self.report().results.into_iter().filter(|result| result.outcome == outcome && result.check.id() == check && mentions(result)).collect();
+        let mentions = |result: &CheckResult| {
+            [&result.object, &result.observed, &result.fix, &result.statement, &result.path.join(" → ")]
+                .iter()
+                .any(|part| part.contains(text))
+        };
+        let found: Vec<_> = self
+            .report()
+            .results
+            .into_iter()
+            .filter(|result| result.outcome == outcome && result.check.id() == check && mentions(result))
+            .collect();
         assert!(!found.is_empty(), "no {outcome:?} of {check} mentions `{text}`:\n{}", self.brief());
         found
     }
@@ -143,7 +162,10 @@ pub fn for_each_case<T: Sync>(cases: &[T], name: impl Fn(&T) -> String + Sync, t
     let next = std::sync::atomic::AtomicUsize::new(0);
     let work = || {
         let taken = std::iter::from_fn(|| cases.get(next.fetch_add(1, std::sync::atomic::Ordering::Relaxed)));
-        taken.filter(|case| std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| test(case))).is_err()).map(&name).collect::<Vec<_>>()
+        taken
+            .filter(|case| std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| test(case))).is_err())
+            .map(&name)
+            .collect::<Vec<_>>()
     };
     let failed = std::thread::scope(|scope| {
         let other = scope.spawn(work);

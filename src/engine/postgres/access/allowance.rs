@@ -21,10 +21,16 @@ impl<'a> Allowance<'a> {
         let Some(policy) = policy else { return Self { reads_anything: true, ..Self::default() } };
         let views = policy.views.iter().map(|view| (&view.name, None));
         let tables = policy.tables.iter().map(|table| (&table.name, table.columns.as_deref()));
-        let relations: HashMap<_, _> = views.chain(tables).map(|(name, columns)| ((name.schema.as_str(), name.name.as_str()), columns)).collect();
+        let relations: HashMap<_, _> =
+            views.chain(tables).map(|(name, columns)| ((name.schema.as_str(), name.name.as_str()), columns)).collect();
         let whole_schemas: HashSet<&str> = policy.schemas.iter().map(|schema| schema.value.as_str()).collect();
         let of_functions = policy.functions.iter().map(|function| function.value.name.schema.as_str());
-        let schemas_in_use = relations.keys().map(|(schema, _)| *schema).chain(of_functions).chain(whole_schemas.iter().copied()).collect();
+        let schemas_in_use = relations
+            .keys()
+            .map(|(schema, _)| *schema)
+            .chain(of_functions)
+            .chain(whole_schemas.iter().copied())
+            .collect();
         let strict = policy.public == PublicMode::Strict;
         Self { reads_anything: false, strict, functions: &policy.functions, relations, whole_schemas, schemas_in_use }
     }

@@ -10,7 +10,7 @@ use crate::engine::postgres::render;
 use crate::report::CheckResult;
 use crate::sql::{ident, keyword};
 use crate::text::some_of;
-use crate::verify::Outcome;
+use crate::verify::{Check, Outcome};
 
 pub fn findings<'a>(access: &Access, exposures: impl IntoIterator<Item = &'a Exposure<'a>>) -> Vec<CheckResult> {
     let mut groups: IndexMap<_, Vec<&Exposure>> = IndexMap::new();
@@ -23,7 +23,8 @@ pub fn findings<'a>(access: &Access, exposures: impl IntoIterator<Item = &'a Exp
 fn finding(access: &Access, group: &[&Exposure]) -> CheckResult {
     let first = group[0];
     let hops = access.reach.path_to(first.holder);
-    let mut path: Vec<String> = [access.reach.agent].into_iter().chain(hops.iter().map(|edge| edge.role.as_str())).map(role_label).collect();
+    let mut path: Vec<String> =
+        [access.reach.agent].into_iter().chain(hops.iter().map(|edge| edge.role.as_str())).map(role_label).collect();
     path.extend((first.holder == PUBLIC).then(|| role_label(PUBLIC)));
     path.push(some_of(&distinct(group, |exposure| right(exposure.cause)), 8));
     let fix = match hops.first() {
@@ -68,14 +69,28 @@ pub fn revoke_membership(edge: &Membership) -> String {
 
 /// For rights that the agent itself, or PUBLIC, holds.
 fn direct_fix(access: &Access, group: &[&Exposure]) -> String {
-    let (mut grants, mut options, mut fix) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut grants, mut restored, mut options, mut fix) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for exposure in group {
         match exposure.cause {
-            Cause::Grant(grant) => grants.push(grant),
+            Cause::Grant(grant) if exposure.check == Check::HiddenColumn => {
+                let listed =
+                    access.allowance.columns(&grant.object.schema, &grant.object.name).flatten().unwrap_or_default();
+                let listed: Vec<String> = listed.iter().map(|column| column.value.clone()).collect();
+                grants.push(
+                    grant.on_columns(grant.columns.iter().filter(|column| !listed.contains(column)).cloned().collect()),
+                );
+                // Revoking a right on a table also revokes it on each column.
+                restored
+                    .extend((grant.columns.is_empty() && grant.grantee != PUBLIC).then(|| grant.on_columns(listed)));
+            }
+            Cause::Grant(grant) => grants.push(grant.clone()),
             Cause::GrantOption(grant) => options.push(grant),
             Cause::Membership(edge) => fix.push(revoke_membership(edge)),
             Cause::Attribute(attribute) => {
-                fix.push(render("provision/alter_role.sql", context! { role => ident(exposure.holder), option => keyword(&format!("NO{attribute}")) }));
+                fix.push(render(
+                    "provision/alter_role.sql",
+                    context! { role => ident(exposure.holder), option => keyword(&format!("NO{attribute}")) },
+                ));
             }
             Cause::Dependent(dependent) if dependent.kind == "user mapping" => {
                 let name = keyword(&dependent.identity.replacen(" on server ", " SERVER ", 1));
@@ -83,14 +98,19 @@ fn direct_fix(access: &Access, group: &[&Exposure]) -> String {
             }
             Cause::Dependent(dependent) if dependent.relation_to_role == "o" => {
                 let database_owner = &access.catalog.server.database_owner;
-                let owner = if access.reach.contains(database_owner) { keyword("CURRENT_USER") } else { ident(database_owner) };
+                let owner =
+                    if access.reach.contains(database_owner) { keyword("CURRENT_USER") } else { ident(database_owner) };
                 let kind = dependent.kind.to_uppercase().replace('-', " ").replace("STATISTICS OBJECT", "STATISTICS");
-                fix.push(render("provision/change_owner.sql", context! { kind => keyword(&kind), name => keyword(&dependent.identity), owner }));
+                fix.push(render(
+                    "provision/change_owner.sql",
+                    context! { kind => keyword(&kind), name => keyword(&dependent.identity), owner },
+                ));
             }
             Cause::Dependent(_) | Cause::Support => {}
         }
     }
-    fix.extend(statements(Change::Revoke, grants));
+    fix.extend(statements(Change::Revoke, &grants));
+    fix.extend(statements(Change::Grant, &restored));
     fix.extend(statements(Change::RevokeGrantOption, options));
     fix.iter().map(|statement| format!("{statement};")).collect::<Vec<_>>().join("\n")
 }

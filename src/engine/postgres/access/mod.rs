@@ -58,13 +58,20 @@ impl<'a> Access<'a> {
     }
 
     /// Access as it would be with other memberships and grants than the catalog's.
-    pub fn given(reach: Reach<'a>, grants: impl IntoIterator<Item = &'a Grant>, catalog: &'a Catalog, allowance: &'a Allowance<'a>) -> Self {
-        let grants: Vec<&Grant> = grants.into_iter().filter(|grant| grant.grantee == PUBLIC || reach.contains(&grant.grantee)).collect();
+    pub fn given(
+        reach: Reach<'a>,
+        grants: impl IntoIterator<Item = &'a Grant>,
+        catalog: &'a Catalog,
+        allowance: &'a Allowance<'a>,
+    ) -> Self {
+        let grants: Vec<&Grant> =
+            grants.into_iter().filter(|grant| grant.grantee == PUBLIC || reach.contains(&grant.grantee)).collect();
         let granted = grants.iter().filter(|grant| grant.object.kind == Kind::Schema && grant.privilege == "USAGE");
         // These two roles bring USAGE on every schema.
         let everywhere = reach.contains("pg_read_all_data") || reach.contains("pg_write_all_data");
         let owned = catalog.schemas.values().filter(|schema| everywhere || reach.contains(&schema.owner));
-        let usable_schemas = granted.map(|grant| grant.object.name.as_str()).chain(owned.map(|schema| schema.name.as_str())).collect();
+        let usable_schemas =
+            granted.map(|grant| grant.object.name.as_str()).chain(owned.map(|schema| schema.name.as_str())).collect();
         Self { catalog, allowance, reach, grants, usable_schemas }
     }
 
@@ -76,11 +83,15 @@ impl<'a> Access<'a> {
                 Kind::Routine => routines.judge(grant),
                 _ => grants::judge(self, grant),
             };
-            let passes_on = grant.grantable && exposure.as_ref().is_none_or(|exposure| exposure.outcome != Outcome::Fail);
+            let passes_on =
+                grant.grantable && exposure.as_ref().is_none_or(|exposure| exposure.outcome != Outcome::Fail);
             exposures.extend(exposure);
             if passes_on {
                 let ability = format!("can pass {} on to other roles", grant.describe());
-                exposures.push(Exposure { cause: Cause::GrantOption(grant), ..Exposure::of(grant, Check::GrantOption, Outcome::Fail, ability) });
+                exposures.push(Exposure {
+                    cause: Cause::GrantOption(grant),
+                    ..Exposure::of(grant, Check::GrantOption, Outcome::Fail, ability)
+                });
             }
         }
         roles::judge(self, &mut exposures);
@@ -102,6 +113,13 @@ impl<'a> Access<'a> {
 
 impl<'a> Exposure<'a> {
     fn of(grant: &'a Grant, check: Check, outcome: Outcome, ability: String) -> Self {
-        Self { check, outcome, object: grant.object.to_string(), ability, holder: &grant.grantee, cause: Cause::Grant(grant) }
+        Self {
+            check,
+            outcome,
+            object: grant.object.to_string(),
+            ability,
+            holder: &grant.grantee,
+            cause: Cause::Grant(grant),
+        }
     }
 }

@@ -36,7 +36,9 @@ impl<'a> Reach<'a> {
                 }
             }
         }
-        let edges = roles.iter().flat_map(|(member, arrival)| by_member.get(member).into_iter().flatten().filter(|edge| usable(edge, arrival.becomable)));
+        let edges = roles.iter().flat_map(|(member, arrival)| {
+            by_member.get(member).into_iter().flatten().filter(|edge| usable(edge, arrival.becomable))
+        });
         Self { agent, edges: edges.copied().collect(), roles }
     }
 
@@ -56,7 +58,8 @@ impl<'a> Reach<'a> {
     /// The memberships that lead from the agent to a role.
     pub fn path_to(&self, role: &str) -> Vec<&'a Membership> {
         let step = |role: &str| self.roles.get(role).and_then(|arrival| arrival.by);
-        let mut path: Vec<_> = std::iter::successors(step(role), |edge| step(&edge.member)).take(self.roles.len()).collect();
+        let mut path: Vec<_> =
+            std::iter::successors(step(role), |edge| step(&edge.member)).take(self.roles.len()).collect();
         path.reverse();
         path
     }

@@ -21,7 +21,13 @@ pub fn judge<'a>(access: &Access<'a>, exposures: &mut Vec<Exposure<'a>>) {
             cause: Cause::Attribute(attribute),
         }));
     }
-    exposures.extend(catalog.dependents.iter().filter(|dependent| reach.contains(&dependent.role)).filter_map(|dependent| judge_dependent(access, dependent)));
+    exposures.extend(
+        catalog
+            .dependents
+            .iter()
+            .filter(|dependent| reach.contains(&dependent.role))
+            .filter_map(|dependent| judge_dependent(access, dependent)),
+    );
     exposures.extend(unchecked_definers(access));
 
     // A membership is as bad as the worst thing that it leads to.
@@ -32,7 +38,9 @@ pub fn judge<'a>(access: &Access<'a>, exposures: &mut Vec<Exposure<'a>>) {
             *worst = exposure.outcome.max(*worst);
         }
     }
-    exposures.extend(reach.edges.iter().map(|edge| judge_membership(access, edge, worst_via.get(edge.role.as_str()).copied())));
+    exposures.extend(
+        reach.edges.iter().map(|edge| judge_membership(access, edge, worst_via.get(edge.role.as_str()).copied())),
+    );
 }
 
 pub fn role_object(role: &str) -> String {
@@ -41,18 +49,33 @@ pub fn role_object(role: &str) -> String {
 
 fn judge_dependent<'a>(access: &Access<'a>, dependent: &'a Dependent) -> Option<Exposure<'a>> {
     let (check, outcome, ability) = match dependent.relation_to_role.as_str() {
-        "o" if dependent.kind == "user mapping" => (Check::ForeignServers, Fail, "has stored credentials for a foreign server"),
+        "o" if dependent.kind == "user mapping" => {
+            (Check::ForeignServers, Fail, "has stored credentials for a foreign server")
+        }
         "o" => (Check::Ownership, Fail, "owns it, so can change it, drop it or grant itself any right to it"),
         "r" if dependent.role == access.reach.agent => return None,
-        "r" => (Check::RoleMembership, access.allowance.unlisted_read(Pass), "gets the rows that this policy gives to another role"),
+        "r" => (
+            Check::RoleMembership,
+            access.allowance.unlisted_read(Pass),
+            "gets the rows that this policy gives to another role",
+        ),
         _ => (Check::OtherRights, Fail, "holds a right on it"),
     };
     let object = match dependent.kind.as_str() {
-        "table" | "view" | "materialized view" | "foreign table" | "sequence" | "function" | "procedure" => dependent.identity.clone(),
+        "table" | "view" | "materialized view" | "foreign table" | "sequence" | "function" | "procedure" => {
+            dependent.identity.clone()
+        }
 
         kind => format!("{kind} {}", dependent.identity),
     };
-    Some(Exposure { check, outcome, object, ability: ability.into(), holder: &dependent.role, cause: Cause::Dependent(dependent) })
+    Some(Exposure {
+        check,
+        outcome,
+        object,
+        ability: ability.into(),
+        holder: &dependent.role,
+        cause: Cause::Dependent(dependent),
+    })
 }
 
 /// The server calls a type's or an index method's support functions with no permission check.
@@ -60,7 +83,8 @@ fn unchecked_definers<'a>(access: &Access<'a>) -> impl Iterator<Item = Exposure<
     let (catalog, agent) = (access.catalog, access.reach.agent);
     catalog.routines.values().filter(|routine| routine.definer).filter_map(move |routine| {
         let unchecked = ["pg_type", "pg_amproc", "pg_ts_parser", "pg_ts_template", "pg_conversion"];
-        let route = catalog.routes.get(&routine.oid)?.iter().find(|route| unchecked.contains(&route.catalog.as_str()))?;
+        let route =
+            catalog.routes.get(&routine.oid)?.iter().find(|route| unchecked.contains(&route.catalog.as_str()))?;
         Some(Exposure {
             check: Check::DefinerRoutines,
             outcome: Fail,
@@ -76,13 +100,30 @@ fn judge_membership<'a>(access: &Access<'a>, edge: &'a Membership, worst_beyond:
     let allowance = access.allowance;
     let role = access.catalog.roles.get(&edge.role);
     let (check, outcome, ability) = match powerful_role(&edge.role) {
-        Some(known) => (known.check, if known.only_reads { allowance.unlisted_read(Warn) } else { Fail }, format!("is a member, so {}", known.power)),
+        Some(known) => (
+            known.check,
+            if known.only_reads { allowance.unlisted_read(Warn) } else { Fail },
+            format!("is a member, so {}", known.power),
+        ),
         None if edge.admin => (Check::RoleMembership, Fail, "holds ADMIN, so can grant it to itself or anyone".into()),
-        None if role.is_none_or(|role| role.superuser) => (Check::RoleMembership, Fail, "is a member of a superuser".into()),
-        None if role.is_some_and(|role| role.login) => (Check::RoleMembership, Fail, "is a member of another login, so can watch and end its sessions".into()),
+        None if role.is_none_or(|role| role.superuser) => {
+            (Check::RoleMembership, Fail, "is a member of a superuser".into())
+        }
+        None if role.is_some_and(|role| role.login) => {
+            (Check::RoleMembership, Fail, "is a member of another login, so can watch and end its sessions".into())
+        }
         None if allowance.reads_anything => (Check::RoleMembership, worst_beyond.unwrap_or(Pass), "is a member".into()),
-        None if worst_beyond == Some(Fail) => (Check::RoleMembership, Fail, "is a member, and gains rights outside the profile by it".into()),
+        None if worst_beyond == Some(Fail) => {
+            (Check::RoleMembership, Fail, "is a member, and gains rights outside the profile by it".into())
+        }
         None => (Check::RoleMembership, Warn, "is a member, so gets whatever is granted to it later".into()),
     };
-    Exposure { check, outcome, object: role_object(&edge.role), ability, holder: &edge.member, cause: Cause::Membership(edge) }
+    Exposure {
+        check,
+        outcome,
+        object: role_object(&edge.role),
+        ability,
+        holder: &edge.member,
+        cause: Cause::Membership(edge),
+    }
 }

@@ -7,7 +7,9 @@ use std::collections::HashSet;
 
 use super::{Access, Exposure};
 use crate::engine::postgres::catalog::{FIRST_USER_OID, Route, Routine};
-use crate::engine::postgres::known::{FAR_REACHING_EXTENSIONS, STRICT_ROUTINES, canonical_arguments, restricted_routine_check};
+use crate::engine::postgres::known::{
+    FAR_REACHING_EXTENSIONS, STRICT_ROUTINES, canonical_arguments, restricted_routine_check,
+};
 use crate::engine::postgres::privilege::{Grant, Kind, Object, PUBLIC};
 use crate::profile::Function;
 use crate::sql::display_name;
@@ -20,8 +22,11 @@ pub fn is_listed_as(routine: &Routine, function: &Function) -> bool {
 
 /// The check that answers for a routine, and the object that its results are filed under.
 pub fn routine_check(routine: &Routine, database: &str) -> Option<(Check, String)> {
-    let strict = STRICT_ROUTINES.iter().find(|(_, names)| routine.oid < FIRST_USER_OID && names.contains(&routine.name.as_str()));
-    let far_reaching = routine.extension.as_deref().is_none_or(|extension| FAR_REACHING_EXTENSIONS.contains(&extension));
+    let strict = STRICT_ROUTINES
+        .iter()
+        .find(|(_, names)| routine.oid < FIRST_USER_OID && names.contains(&routine.name.as_str()));
+    let far_reaching =
+        routine.extension.as_deref().is_none_or(|extension| FAR_REACHING_EXTENSIONS.contains(&extension));
     let check = match (strict, &routine.extension) {
         _ if routine.definer || routine.risky_step.is_some() => Check::DefinerRoutines,
         _ if routine.restricted => restricted_routine_check(&routine.name),
@@ -45,11 +50,17 @@ pub struct Judge<'a, 'b> {
 impl<'a, 'b> Judge<'a, 'b> {
     pub fn new(access: &'b Access<'a>) -> Self {
         let of_kind = |kind| access.grants.iter().copied().filter(move |grant| grant.object.kind == kind);
-        let temporary_here = |grant: &Grant| grant.privilege == "TEMPORARY" && grant.object.name == access.catalog.server.database;
+        let temporary_here =
+            |grant: &Grant| grant.privilege == "TEMPORARY" && grant.object.name == access.catalog.server.database;
         Self {
             access,
-            readable: of_kind(Kind::Table).map(|grant| (grant.object.schema.as_str(), grant.object.name.as_str())).collect(),
-            granted_to_agent: of_kind(Kind::Routine).filter(|grant| grant.grantee == access.reach.agent).map(|grant| grant.oid).collect(),
+            readable: of_kind(Kind::Table)
+                .map(|grant| (grant.object.schema.as_str(), grant.object.name.as_str()))
+                .collect(),
+            granted_to_agent: of_kind(Kind::Routine)
+                .filter(|grant| grant.grantee == access.reach.agent)
+                .map(|grant| grant.oid)
+                .collect(),
             // Owning a table or holding TRIGGER on one also does, but fails by itself.
             can_attach_triggers: of_kind(Kind::Database).any(temporary_here),
         }
@@ -58,18 +69,22 @@ impl<'a, 'b> Judge<'a, 'b> {
     pub fn judge(&self, grant: &'a Grant) -> Option<Exposure<'a>> {
         let (catalog, allowance) = (self.access.catalog, self.access.allowance);
         let Some(routine) = catalog.routines.get(&grant.oid) else {
-            return (!grant.object.schema.starts_with("pg_temp_")).then(|| Exposure::of(grant, Check::OtherRights, Outcome::Fail, "holds EXECUTE".into()));
+            return (!grant.object.schema.starts_with("pg_temp_"))
+                .then(|| Exposure::of(grant, Check::OtherRights, Outcome::Fail, "holds EXECUTE".into()));
         };
         if self.is_listed(routine) {
             return None;
         }
         let Some((check, object)) = routine_check(routine, &catalog.server.database) else {
             let unlisted = grant.grantee != PUBLIC && !allowance.reads_anything && routine.oid >= FIRST_USER_OID;
-            return unlisted.then(|| Exposure::of(grant, Check::UnlistedRoutines, Outcome::Fail, "was granted EXECUTE".into()));
+            return unlisted
+                .then(|| Exposure::of(grant, Check::UnlistedRoutines, Outcome::Fail, "was granted EXECUTE".into()));
         };
         let name = display_name(&routine.name);
         let (outcome, ability) = match (check, &routine.extension) {
-            (Check::LargeObjects | Check::AdvisoryLocks | Check::WalMessages, _) => (allowance.resource_use(), format!("can call {name}")),
+            (Check::LargeObjects | Check::AdvisoryLocks | Check::WalMessages, _) => {
+                (allowance.resource_use(), format!("can call {name}"))
+            }
             (Check::NativeRoutines, Some(extension)) => {
                 self.route_to(routine)?;
                 let far_reaching = FAR_REACHING_EXTENSIONS.contains(&extension.as_str());
@@ -83,7 +98,8 @@ impl<'a, 'b> Judge<'a, 'b> {
     /// A bare name does not vouch for an overload that someone adds later.
     fn is_listed(&self, routine: &Routine) -> bool {
         self.access.allowance.functions.iter().any(|function| {
-            let overloads = || self.access.catalog.routines.values().filter(|other| is_listed_as(other, &function.value)).count();
+            let overloads =
+                || self.access.catalog.routines.values().filter(|other| is_listed_as(other, &function.value)).count();
             is_listed_as(routine, &function.value) && (self.granted_to_agent.contains(&routine.oid) || overloads() == 1)
         })
     }

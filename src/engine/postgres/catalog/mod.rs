@@ -52,13 +52,18 @@ pub enum Hazard {
 
 impl Catalog {
     pub fn relation(&self, name: &QualifiedName) -> Option<&Relation> {
-        let found = self.relations.binary_search_by(|_, relation| (&relation.schema, &relation.name).cmp(&(&name.schema, &name.name)));
+        let found = self
+            .relations
+            .binary_search_by(|_, relation| (&relation.schema, &relation.name).cmp(&(&name.schema, &name.name)));
         found.ok().map(|index| &self.relations[index])
     }
 
     pub fn tables_in<'a>(&'a self, schema: &'a str) -> impl Iterator<Item = &'a Relation> {
         let first = self.relations.partition_point(|_, relation| relation.schema.as_str() < schema);
-        self.relations[first..].values().take_while(move |relation| relation.schema == schema).filter(|relation| !relation.is_sequence())
+        self.relations[first..]
+            .values()
+            .take_while(move |relation| relation.schema == schema)
+            .filter(|relation| !relation.is_sequence())
     }
 
     pub fn columns_of(&self, relation: u32) -> &[Column] {
@@ -83,7 +88,10 @@ impl Catalog {
         self.settings
             .iter()
             .filter(|setting| setting.name == name)
-            .filter(|setting| setting.role.as_deref().is_none_or(|own| own == role) && setting.database.as_deref().is_none_or(|own| own == database))
+            .filter(|setting| {
+                setting.role.as_deref().is_none_or(|own| own == role)
+                    && setting.database.as_deref().is_none_or(|own| own == database)
+            })
             .max_by_key(|setting| (setting.role.is_some(), setting.database.is_some()))
     }
 
@@ -94,6 +102,11 @@ impl Catalog {
 
 impl Routine {
     pub fn object(&self) -> Object {
-        Object { kind: Kind::Routine, schema: self.schema.clone(), name: self.name.clone(), detail: self.arguments.clone() }
+        Object {
+            kind: Kind::Routine,
+            schema: self.schema.clone(),
+            name: self.name.clone(),
+            detail: self.arguments.clone(),
+        }
     }
 }

@@ -38,7 +38,12 @@ pub async fn read(session: &Session, purpose: Purpose<'_>) -> Result<Catalog> {
 }
 
 /// Every column of the relations in `all_of`, and the first of those in `first_of`.
-pub async fn read_columns(session: &Session, all_of: &[u32], first_of: &[u32], own_transaction: bool) -> Result<HashMap<u32, Vec<Column>>> {
+pub async fn read_columns(
+    session: &Session,
+    all_of: &[u32],
+    first_of: &[u32],
+    own_transaction: bool,
+) -> Result<HashMap<u32, Vec<Column>>> {
     let wanted = context! { all_of => oids(all_of.iter().copied()), first_of => oids(first_of.iter().copied()), own_transaction };
     let (_, _, columns, _) = within_deadline(async {
         try_join!(
@@ -84,7 +89,12 @@ async fn read_roles(session: &Session, purpose: Purpose<'_>, own_transaction: bo
     })
 }
 
-async fn read_objects(session: &Session, purpose: Purpose<'_>, catalog: &mut Catalog, own_transaction: bool) -> Result<()> {
+async fn read_objects(
+    session: &Session,
+    purpose: Purpose<'_>,
+    catalog: &mut Catalog,
+    own_transaction: bool,
+) -> Result<()> {
     let policy = match purpose {
         Purpose::Plan { policy, .. } => Some(policy),
         Purpose::Examine(policy) => policy,
@@ -117,7 +127,10 @@ async fn read_objects(session: &Session, purpose: Purpose<'_>, catalog: &mut Cat
     catalog.dependents = dependents;
     catalog.schemas = schemas.into_iter().map(|schema| (schema.name.clone(), schema)).collect();
     catalog.relations = relations.into_iter().map(|relation| (relation.oid, relation)).collect();
-    catalog.hazards = hazards.iter().map(|row| (row.relation, *levels.get(row.level as usize).unwrap_or(&Hazard::OtherHost))).collect();
+    catalog.hazards = hazards
+        .iter()
+        .map(|row| (row.relation, *levels.get(row.level as usize).unwrap_or(&Hazard::OtherHost)))
+        .collect();
     catalog.heirs = heirs;
     catalog.missing_names = missing.into_iter().map(|row| QualifiedName::new(row.schema, row.name)).collect();
     catalog.needs = grouped(needs, |need| need.view);
@@ -135,7 +148,12 @@ fn object_context(catalog: &Catalog, policy: Option<&Policy>, planning: bool) ->
     let (views, tables, schemas, functions, probes) = policy.map_or_else(Default::default, |policy| {
         (&policy.views[..], &policy.tables[..], &policy.schemas[..], &policy.functions[..], &policy.probes[..])
     });
-    let named = || views.iter().flat_map(|view| view.source().into_iter().chain([&view.name])).chain(tables.iter().map(|table| &table.name));
+    let named = || {
+        views
+            .iter()
+            .flat_map(|view| view.source().into_iter().chain([&view.name]))
+            .chain(tables.iter().map(|table| &table.name))
+    };
     let in_system_schema = |name: &&QualifiedName| name.schema == "pg_catalog" || name.schema == "information_schema";
     let probed: Vec<_> = probes.iter().flat_map(|probe| qualified_names_in(&probe.sql)).collect();
     context! {
@@ -165,7 +183,19 @@ fn merge_columns(rows: Vec<GrantRow>) -> Result<Vec<Grant>> {
         let kind = Kind::parse(&row.kind).with_context(|| format!("unknown kind of object: {}", row.kind))?;
         let object = Object { kind, schema: row.schema.unwrap_or_default(), name: row.name, detail: row.detail };
         let GrantRow { grantee, privilege, grantable, oid, owner, grantor, .. } = row;
-        single.push((Grant { object, grantee, privilege, columns: row.column.into_iter().collect(), grantable, oid, owner, grantor }, row.position));
+        single.push((
+            Grant {
+                object,
+                grantee,
+                privilege,
+                columns: row.column.into_iter().collect(),
+                grantable,
+                oid,
+                owner,
+                grantor,
+            },
+            row.position,
+        ));
     }
     fn right(grant: &Grant) -> impl Ord {
         (&grant.object, &grant.grantee, &grant.grantor, &grant.privilege, grant.grantable, !grant.columns.is_empty())
@@ -200,13 +230,19 @@ async fn query<T: FromRow>(session: &Session, context: &Value, needed: bool) -> 
         return Ok(Vec::new());
     }
     let no_parameters: [(&(dyn ToSql + Sync), Type); 0] = [];
-    let rows = session.client.query_typed_raw(&render(T::TEMPLATE, context.clone()), no_parameters).await.map_err(explained)?;
+    let rows = session
+        .client
+        .query_typed_raw(&render(T::TEMPLATE, context.clone()), no_parameters)
+        .await
+        .map_err(explained)?;
     rows.and_then(|row| std::future::ready(T::from_row(&row))).try_collect().await.map_err(explained)
 }
 
 fn explained(error: tokio_postgres::Error) -> anyhow::Error {
     match error.code() {
-        Some(&SqlState::LOCK_NOT_AVAILABLE) => anyhow!("another session holds an exclusive lock on a view or a table behind one; try again when it is done"),
+        Some(&SqlState::LOCK_NOT_AVAILABLE) => anyhow!(
+            "another session holds an exclusive lock on a view or a table behind one; try again when it is done"
+        ),
         _ => anyhow!(describe_error(&error)),
     }
 }

@@ -34,14 +34,31 @@ const HONOURED: &[(&str, &str)] = &[
 
 /// Parameters that change neither who connects nor how safely.
 const WITHOUT_EFFECT: &[&str] = &[
-    "client_encoding", "fallback_application_name", "keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count",
-    "tcp_user_timeout", "load_balance_hosts", "sslcompression", "sslsni", "krbsrvname", "gsslib",
+    "client_encoding",
+    "fallback_application_name",
+    "keepalives",
+    "keepalives_idle",
+    "keepalives_interval",
+    "keepalives_count",
+    "tcp_user_timeout",
+    "load_balance_hosts",
+    "sslcompression",
+    "sslsni",
+    "krbsrvname",
+    "gsslib",
 ];
 
 /// Parameters that ask for something this program cannot do, so must not be passed over.
 const UNSUPPORTED: &[&str] = &[
-    "require_auth", "requirepeer", "replication", "sslpassword", "sslcrldir", "sslcertmode", "ssl_min_protocol_version",
-    "ssl_max_protocol_version", "gssdelegation",
+    "require_auth",
+    "requirepeer",
+    "replication",
+    "sslpassword",
+    "sslcrldir",
+    "sslcertmode",
+    "ssl_min_protocol_version",
+    "ssl_max_protocol_version",
+    "gssdelegation",
 ];
 
 const CHOICES: &[(&str, &[&str])] = &[
@@ -104,7 +121,10 @@ impl Address {
             }
         }
         check(&parameters)?;
-        let user = parameters.entry("user".into()).or_insert_with(|| variable("USER").or_else(|| variable("USERNAME")).unwrap_or("postgres".into())).clone();
+        let user = parameters
+            .entry("user".into())
+            .or_insert_with(|| variable("USER").or_else(|| variable("USERNAME")).unwrap_or("postgres".into()))
+            .clone();
         parameters.entry("dbname".into()).or_insert(user);
         Ok(Self { endpoints: endpoints(&parameters)?, parameters, own_password })
     }
@@ -135,7 +155,9 @@ impl Address {
     }
 
     pub(super) fn connect_timeout(&self) -> Duration {
-        Duration::from_secs(self.get("connect_timeout").and_then(|text| text.parse().ok()).filter(|seconds| *seconds > 0).unwrap_or(10))
+        Duration::from_secs(
+            self.get("connect_timeout").and_then(|text| text.parse().ok()).filter(|seconds| *seconds > 0).unwrap_or(10),
+        )
     }
 
     pub fn with_database(&self, database: &str) -> Self {
@@ -147,7 +169,8 @@ impl Address {
     /// The same server and database for another login, less what belongs to this one.
     pub fn with_login(&self, user: &str, password: &str) -> Self {
         let mut parameters = self.parameters.clone();
-        parameters.retain(|key, _| !["sslcert", "sslkey", "options", "passfile", "application_name"].contains(&key.as_str()));
+        parameters
+            .retain(|key, _| !["sslcert", "sslkey", "options", "passfile", "application_name"].contains(&key.as_str()));
         parameters.extend([("user".into(), user.into()), ("password".into(), password.into())]);
         Self { parameters, own_password: true, endpoints: self.endpoints.clone() }
     }
@@ -161,8 +184,14 @@ impl Address {
             _ => format!("{}:{}", encode(&endpoint.host), endpoint.port),
         };
         let hosts: Vec<_> = self.endpoints.iter().map(host).collect();
-        let rest = self.parameters.iter().filter(|(key, _)| !["user", "password", "host", "port", "dbname"].contains(&key.as_str()));
-        let query: String = rest.enumerate().map(|(index, (key, value))| format!("{}{key}={}", if index == 0 { '?' } else { '&' }, encode(value))).collect();
+        let rest = self
+            .parameters
+            .iter()
+            .filter(|(key, _)| !["user", "password", "host", "port", "dbname"].contains(&key.as_str()));
+        let query: String = rest
+            .enumerate()
+            .map(|(index, (key, value))| format!("{}{key}={}", if index == 0 { '?' } else { '&' }, encode(value)))
+            .collect();
         let password = encode(self.get("password").unwrap_or_default());
         format!("postgres://{}:{password}@{}/{}{query}", encode(self.user()), hosts.join(","), encode(self.database()))
     }
@@ -190,11 +219,20 @@ fn endpoints(parameters: &Parameters) -> Result<Vec<Endpoint>, String> {
     let list = |key: &str| parameters.get(key).map_or(Vec::new(), |value| value.split(',').collect::<Vec<_>>());
     let (hosts, addresses, ports) = (list("host"), list("hostaddr"), list("port"));
     let endpoint = |index: usize| {
-        let item = |items: &[&'_ str], index: usize| items.get(index).filter(|item| !item.is_empty()).map(|item| (*item).to_owned());
+        let item = |items: &[&'_ str], index: usize| {
+            items.get(index).filter(|item| !item.is_empty()).map(|item| (*item).to_owned())
+        };
         let port = item(&ports, if ports.len() == 1 { 0 } else { index }).map_or(Ok(5432), |port| port.parse());
         let port = port.map_err(|_| "the port must be a number up to 65535")?;
-        let address = item(&addresses, index).map(|address| address.parse()).transpose().map_err(|_| "hostaddr must be an IP address")?;
-        Ok(Endpoint { host: item(&hosts, index).or(item(&addresses, index)).unwrap_or_else(|| default_host(port)), address, port })
+        let address = item(&addresses, index)
+            .map(|address| address.parse())
+            .transpose()
+            .map_err(|_| "hostaddr must be an IP address")?;
+        Ok(Endpoint {
+            host: item(&hosts, index).or(item(&addresses, index)).unwrap_or_else(|| default_host(port)),
+            address,
+            port,
+        })
     };
     (0..hosts.len().max(addresses.len()).max(1)).map(endpoint).collect()
 }

@@ -11,7 +11,8 @@ pub fn in_home(relative: &str) -> Option<PathBuf> {
 /// The named section of the user's service file, or else of the system's.
 pub fn service(name: &str) -> Option<Parameters> {
     let own = std::env::var_os("PGSERVICEFILE").map(PathBuf::from).or_else(|| in_home(".pg_service.conf"));
-    let system = std::env::var_os("PGSYSCONFDIR").map_or("/etc/postgresql-common".into(), PathBuf::from).join("pg_service.conf");
+    let system =
+        std::env::var_os("PGSYSCONFDIR").map_or("/etc/postgresql-common".into(), PathBuf::from).join("pg_service.conf");
     own.into_iter().chain([system]).find_map(|path| {
         let text = std::fs::read_to_string(path).ok()?;
         let mut lines = text.lines().map(str::trim).filter(|line| !line.starts_with('#'));

@@ -55,7 +55,10 @@ impl Session {
                 Err(error) => error,
             };
             let (user, database) = (display_name(address.user()), display_name(address.database()));
-            failure.message = format!("cannot connect to database {database} at {} port {} as {user}: {}", endpoint.host, endpoint.port, failure.message);
+            failure.message = format!(
+                "cannot connect to database {database} at {} port {} as {user}: {}",
+                endpoint.host, endpoint.port, failure.message
+            );
             if failure.code.as_ref().is_some_and(|code| *code != SqlState::CANNOT_CONNECT_NOW) {
                 break;
             }
@@ -82,9 +85,12 @@ impl Session {
         }
         let (client, connection) = outcome.map_err(|error| refusal(&error))?;
         let version = connection.parameter("server_version").unwrap_or_default();
-        let major_version = version.split(|c: char| !c.is_ascii_digit()).next().and_then(|major| major.parse().ok()).unwrap_or(0);
+        let major_version =
+            version.split(|c: char| !c.is_ascii_digit()).next().and_then(|major| major.parse().ok()).unwrap_or(0);
         if major_version < OLDEST_VERSION {
-            return Err(ConnectError::new(format!("the server is version {version}, and grantproof needs PostgreSQL {OLDEST_VERSION} or later")));
+            return Err(ConnectError::new(format!(
+                "the server is version {version}, and grantproof needs PostgreSQL {OLDEST_VERSION} or later"
+            )));
         }
         let session = Self { client, major_version, socket: Socket(tokio::spawn(connection)) };
         session.check_kind(address.get("target_session_attrs").unwrap_or("any")).await?;
@@ -98,8 +104,11 @@ impl Session {
             "read-only" | "standby" => true,
             _ => return Ok(()),
         };
-        let is_standby = self.returns_a_row(&render("catalog/standby.sql", ().into())).await.map_err(|error| refusal(&error))?;
-        (is_standby == wants_standby).then_some(()).ok_or_else(|| ConnectError::new(format!("the server does not meet target_session_attrs={wanted}")))
+        let is_standby =
+            self.returns_a_row(&render("catalog/standby.sql", ().into())).await.map_err(|error| refusal(&error))?;
+        (is_standby == wants_standby)
+            .then_some(())
+            .ok_or_else(|| ConnectError::new(format!("the server does not meet target_session_attrs={wanted}")))
     }
 
     pub async fn returns_a_row(&self, sql: &str) -> Result<bool, Error> {
@@ -117,7 +126,9 @@ impl Session {
 fn config(address: &Address, endpoint: &Endpoint) -> Config {
     let mut config = Config::new();
     config.host(&endpoint.host).port(endpoint.port).user(address.user()).dbname(address.database());
-    config.application_name(address.get("application_name").unwrap_or("grantproof")).keepalives_idle(Duration::from_secs(30));
+    config
+        .application_name(address.get("application_name").unwrap_or("grantproof"))
+        .keepalives_idle(Duration::from_secs(30));
     if let Some(ip) = endpoint.address {
         config.hostaddr(ip);
     }

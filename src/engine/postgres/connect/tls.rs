@@ -30,12 +30,16 @@ pub fn connector(address: &Address, mode: &str) -> Result<MakeRustlsConnect> {
     let provider = Arc::new(aws_lc_rs::default_provider());
     let file = |key, default| {
         let given = address.get(key).map(PathBuf::from);
-        given.or_else(|| files::in_home(".postgresql").map(|folder| folder.join(default)).filter(|path| path.exists())).filter(|_| mode != "disable")
+        given
+            .or_else(|| files::in_home(".postgresql").map(|folder| folder.join(default)).filter(|path| path.exists()))
+            .filter(|_| mode != "disable")
     };
     let root_file = file("sslrootcert", "root.crt");
     // As in libpq, `require` checks the chain when there is a root certificate to check it with.
     let trust = match mode {
-        "verify-full" | "verify-ca" => Some(Trust::load(root_file, file("sslcrl", "root.crl"), mode == "verify-full", &provider)?),
+        "verify-full" | "verify-ca" => {
+            Some(Trust::load(root_file, file("sslcrl", "root.crl"), mode == "verify-full", &provider)?)
+        }
         "require" if root_file.is_some() => Some(Trust::load(root_file, file("sslcrl", "root.crl"), false, &provider)?),
         _ => None,
     };
@@ -47,8 +51,12 @@ pub fn connector(address: &Address, mode: &str) -> Result<MakeRustlsConnect> {
         None => builder.with_no_client_auth(),
         Some(certificate) => {
             let key = file("sslkey", "postgresql.key").context("sslcert needs sslkey")?;
-            let key = PrivateKeyDer::from_pem_file(&key).ok().with_context(|| format!("{} is not a readable, unencrypted PEM key", key.display()))?;
-            builder.with_client_auth_cert(read_pem(&certificate)?, key).context("sslcert must be an X.509 version 3 certificate for sslkey")?
+            let key = PrivateKeyDer::from_pem_file(&key)
+                .ok()
+                .with_context(|| format!("{} is not a readable, unencrypted PEM key", key.display()))?;
+            builder
+                .with_client_auth_cert(read_pem(&certificate)?, key)
+                .context("sslcert must be an X.509 version 3 certificate for sslkey")?
         }
     };
     config.alpn_protocols = vec![b"postgresql".to_vec()];
@@ -70,20 +78,33 @@ struct Trust {
 }
 
 impl Trust {
-    fn load(roots: Option<PathBuf>, revoked: Option<PathBuf>, check_name: bool, provider: &Arc<CryptoProvider>) -> Result<Self> {
+    fn load(
+        roots: Option<PathBuf>,
+        revoked: Option<PathBuf>,
+        check_name: bool,
+        provider: &Arc<CryptoProvider>,
+    ) -> Result<Self> {
         let roots = match roots.filter(|path| path.as_os_str() != "system") {
             Some(path) => read_pem(&path)?,
             None => {
                 // Anyone can get a certificate from a public authority, so the name is all that counts.
-                ensure!(check_name, "checking only the authority needs your own, in sslrootcert=FILE; with public ones use sslmode=verify-full");
+                ensure!(
+                    check_name,
+                    "checking only the authority needs your own, in sslrootcert=FILE; with public ones use sslmode=verify-full"
+                );
                 rustls_native_certs::load_native_certs().certs
             }
         };
         let mut store = RootCertStore::empty();
         store.add_parsable_certificates(roots.iter().cloned());
         let revoked: Vec<CertificateRevocationListDer> = revoked.map_or(Ok(Vec::new()), |path| read_pem(&path))?;
-        let chain = WebPkiServerVerifier::builder_with_provider(Arc::new(store), provider.clone()).with_crls(revoked).build();
-        Ok(Self { chain: chain.context("no usable root certificate; give one with sslrootcert=FILE")?, roots, check_name })
+        let chain =
+            WebPkiServerVerifier::builder_with_provider(Arc::new(store), provider.clone()).with_crls(revoked).build();
+        Ok(Self {
+            chain: chain.context("no usable root certificate; give one with sslrootcert=FILE")?,
+            roots,
+            check_name,
+        })
     }
 }
 
@@ -94,11 +115,20 @@ struct Verifier {
 }
 
 impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(&self, own: &CertificateDer, chain: &[CertificateDer], name: &ServerName, ocsp: &[u8], now: UnixTime) -> Result<ServerCertVerified, Error> {
+    fn verify_server_cert(
+        &self,
+        own: &CertificateDer,
+        chain: &[CertificateDer],
+        name: &ServerName,
+        ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
         let Some(trust) = &self.trust else { return Ok(ServerCertVerified::assertion()) };
         match trust.chain.verify_server_cert(own, chain, name, ocsp, now) {
             Ok(verified) => return Ok(verified),
-            Err(Error::InvalidCertificate(CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. })) => {}
+            Err(Error::InvalidCertificate(
+                CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. },
+            )) => {}
             // A self-signed certificate given as the root. webpki objects, after its dates, that it is an authority.
             Err(Error::InvalidCertificate(CertificateError::Other(_))) if trust.roots.contains(own) => {}
             Err(error) => return Err(error),
@@ -109,11 +139,21 @@ impl ServerCertVerifier for Verifier {
         Ok(ServerCertVerified::assertion())
     }
 
-    fn verify_tls12_signature(&self, message: &[u8], own: &CertificateDer, signed: &DigitallySignedStruct) -> Result<HandshakeSignatureValid, Error> {
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        own: &CertificateDer,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
         verify_tls12_signature(message, own, signed, &self.provider.signature_verification_algorithms)
     }
 
-    fn verify_tls13_signature(&self, message: &[u8], own: &CertificateDer, signed: &DigitallySignedStruct) -> Result<HandshakeSignatureValid, Error> {
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        own: &CertificateDer,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
         verify_tls13_signature(message, own, signed, &self.provider.signature_verification_algorithms)
     }
 

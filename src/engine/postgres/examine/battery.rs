@@ -25,14 +25,27 @@ struct Battery<'a> {
     probes: Vec<Probe>,
 }
 
-pub fn assemble(access: &Access, policy: Option<&Policy>, targets: &Targets, matching_views: &HashSet<u32>, ledger: &mut Ledger, exhaustive: bool) -> Vec<Probe> {
+pub fn assemble(
+    access: &Access,
+    policy: Option<&Policy>,
+    targets: &Targets,
+    matching_views: &HashSet<u32>,
+    ledger: &mut Ledger,
+    exhaustive: bool,
+) -> Vec<Probe> {
     let catalog = access.catalog;
     let mut battery = Battery { access, ledger, exhaustive, probes: Vec::new() };
-    let views: HashMap<&QualifiedName, &View> = policy.iter().flat_map(|policy| &policy.views).map(|view| (&view.name, view)).collect();
+    let views: HashMap<&QualifiedName, &View> =
+        policy.iter().flat_map(|policy| &policy.views).map(|view| (&view.name, view)).collect();
     let exposed: Vec<&Relation> = targets.exposed.iter().map(|oid| &catalog.relations[oid]).collect();
     // An audit promises no reads, so there the readable tables are sampled like any others.
-    let is_suspect = |relation: &Relation| [Check::WriteTable, Check::WriteView].iter().any(|check| battery.ledger.has_finding(*check, &relation.qualified_name().to_string()));
-    let (mut exposed, unremarkable): (Vec<_>, Vec<_>) = exposed.into_iter().partition(|relation| policy.is_some() || is_suspect(relation));
+    let is_suspect = |relation: &Relation| {
+        [Check::WriteTable, Check::WriteView]
+            .iter()
+            .any(|check| battery.ledger.has_finding(*check, &relation.qualified_name().to_string()))
+    };
+    let (mut exposed, unremarkable): (Vec<_>, Vec<_>) =
+        exposed.into_iter().partition(|relation| policy.is_some() || is_suspect(relation));
     exposed.extend(sample(unremarkable, exhaustive, |relation| relation.oid));
     for relation in exposed {
         match views.get(&relation.qualified_name()) {
@@ -66,9 +79,22 @@ fn shown_columns(policy: Option<&Policy>) -> ShownColumns<'_> {
 }
 
 impl Battery<'_> {
-    fn add(&mut self, check: Check, object: impl ToString, expect: Expect, template: &str, context: Value) -> &mut Probe {
+    fn add(
+        &mut self,
+        check: Check,
+        object: impl ToString,
+        expect: Expect,
+        template: &str,
+        context: Value,
+    ) -> &mut Probe {
         let claim = Claim { check, object: object.to_string(), statement: render(template, context), expect };
-        self.probes.push_mut(Probe { claim, reading: Reading::Plain, read_write: false, discard: false, own_path: false })
+        self.probes.push_mut(Probe {
+            claim,
+            reading: Reading::Plain,
+            read_write: false,
+            discard: false,
+            own_path: false,
+        })
     }
 
     fn refuse(&mut self, check: Check, object: impl ToString, template: &str, context: Value) -> &mut Probe {
@@ -84,13 +110,36 @@ impl Battery<'_> {
     fn profile_view(&mut self, relation: &Relation, view: &View) {
         let catalog = self.access.catalog;
         if self.may_plan(relation, Hazard::OtherHost) {
-            let secured = catalog.needs_of(relation.oid).iter().any(|need| catalog.relations.get(&need.relation).is_some_and(|table| table.row_security));
-            let no_rows = secured.then_some((Outcome::Warn, "returns no rows, and a table behind it has row security: add a policy for the view owner"));
+            let secured = catalog
+                .needs_of(relation.oid)
+                .iter()
+                .any(|need| catalog.relations.get(&need.relation).is_some_and(|table| table.row_security));
+            let no_rows = secured.then_some((
+                Outcome::Warn,
+                "returns no rows, and a table behind it has row security: add a policy for the view owner",
+            ));
             let read = context! { relation => Value::from(&view.name), columns => (), rows => 1 };
-            self.add(Check::AllowedRead, &view.name, Expect::Success { rows: None, no_rows }, "probes/read.sql", read).reading = Reading::Rows;
+            self.add(
+                Check::AllowedRead,
+                &view.name,
+                Expect::Success { rows: None, no_rows },
+                "probes/read.sql",
+                read,
+            )
+            .reading = Reading::Rows;
             if let Some(limit) = view.limit {
-                let expect = Expect::Success { rows: Some((Outcome::Warn, "the view is at its `limit`, so rows may be missing from totals")), no_rows: None };
-                self.add(Check::ViewLimit, &view.name, expect, "probes/cap_reached.sql", context! { relation => Value::from(&view.name), limit }).reading = Reading::Rows;
+                let expect = Expect::Success {
+                    rows: Some((Outcome::Warn, "the view is at its `limit`, so rows may be missing from totals")),
+                    no_rows: None,
+                };
+                self.add(
+                    Check::ViewLimit,
+                    &view.name,
+                    expect,
+                    "probes/cap_reached.sql",
+                    context! { relation => Value::from(&view.name), limit },
+                )
+                .reading = Reading::Rows;
             }
         } else {
             self.read_by_catalog(relation, None);
@@ -101,11 +150,19 @@ impl Battery<'_> {
     fn exposed_table(&mut self, relation: &Relation) {
         let name = relation.qualified_name();
         if let Some(listed) = self.access.allowance.columns(&relation.schema, &relation.name) {
-            let listed: Option<Vec<&str>> = listed.map(|columns| columns.iter().map(|column| column.value.as_str()).collect());
+            let listed: Option<Vec<&str>> =
+                listed.map(|columns| columns.iter().map(|column| column.value.as_str()).collect());
             if self.may_plan(relation, Hazard::CodeOnRead) {
                 // Someone else's view is checked for rights, but not run.
                 let read = context! { relation => Value::from(&name), columns => listed.as_ref().map(idents), rows => u8::from(!relation.is_view()) };
-                self.add(Check::AllowedRead, &name, Expect::Success { rows: None, no_rows: None }, "probes/read.sql", read).reading = Reading::Rows;
+                self.add(
+                    Check::AllowedRead,
+                    &name,
+                    Expect::Success { rows: None, no_rows: None },
+                    "probes/read.sql",
+                    read,
+                )
+                .reading = Reading::Rows;
                 self.hidden_columns(relation, |column| listed.as_ref().is_none_or(|listed| listed.contains(&column)));
             } else {
                 self.read_by_catalog(relation, listed.as_deref());
@@ -116,11 +173,19 @@ impl Battery<'_> {
 
     fn read_by_catalog(&mut self, relation: &Relation, columns: Option<&[&str]>) {
         let (access, name) = (self.access, relation.qualified_name());
-        let grants = access.catalog.grants_on(&Object::table(&name)).iter().filter(|grant| grant.privilege == "SELECT" && access.holds(grant));
+        let grants = access
+            .catalog
+            .grants_on(&Object::table(&name))
+            .iter()
+            .filter(|grant| grant.privilege == "SELECT" && access.holds(grant));
         let has = |column: &&str| grants.clone().any(|grant| grant.columns.iter().any(|held| held == column));
-        let granted = grants.clone().any(|grant| grant.columns.is_empty()) || columns.is_some_and(|columns| columns.iter().all(has));
+        let granted = grants.clone().any(|grant| grant.columns.is_empty())
+            || columns.is_some_and(|columns| columns.iter().all(has));
         let (outcome, observed) = match granted && access.can_use_schema(&relation.schema) {
-            true => (Outcome::Pass, "holds SELECT; not read, as that would run a user's routine, reach another host or fail on a standby"),
+            true => (
+                Outcome::Pass,
+                "holds SELECT; not read, as that would run a user's routine, reach another host or fail on a standby",
+            ),
             false => (Outcome::Fail, "the agent lacks SELECT on it, or USAGE on its schema"),
         };
         self.ledger.record(CheckResult::new(Check::AllowedRead, outcome, name, observed));
@@ -129,7 +194,8 @@ impl Battery<'_> {
     fn hidden_columns(&mut self, relation: &Relation, is_shown: impl Fn(&str) -> bool) {
         let name = relation.qualified_name();
         for column in self.access.catalog.columns_of(relation.oid).iter().filter(|column| !is_shown(&column.name)) {
-            let peek = context! { relation => Value::from(&name), column => ident(&column.name), view => relation.is_view() };
+            let peek =
+                context! { relation => Value::from(&name), column => ident(&column.name), view => relation.is_view() };
             self.refuse(Check::HiddenColumn, &name, "probes/peek.sql", peek);
         }
     }
@@ -138,16 +204,26 @@ impl Battery<'_> {
         let name = relation.qualified_name();
         if relation.is_sequence() {
             let standby = self.access.catalog.server.standby;
-            for write in [false, true].into_iter().filter(|write| (*write || !self.access.allowance.reads_anything) && !standby) {
-                self.refuse(Check::Sequences, &name, "probes/sequence.sql", context! { oid => relation.oid, write }).reading = Reading::Sequence;
+            for write in
+                [false, true].into_iter().filter(|write| (*write || !self.access.allowance.reads_anything) && !standby)
+            {
+                self.refuse(Check::Sequences, &name, "probes/sequence.sql", context! { oid => relation.oid, write })
+                    .reading = Reading::Sequence;
             }
             return;
         }
         // An extension's harmless relations are open, and no finding says so.
         let stays_open = relation.shipped;
         if self.may_plan(relation, Hazard::CodeOnRead) && !stays_open {
-            self.refuse(Check::HiddenTable, &name, "probes/peek.sql", context! { relation => Value::from(&name), column => (), view => relation.is_view() });
-            if let Some(shown) = behind_a_view.filter(|_| !self.ledger.has_finding(Check::HiddenTable, &name.to_string())) {
+            self.refuse(
+                Check::HiddenTable,
+                &name,
+                "probes/peek.sql",
+                context! { relation => Value::from(&name), column => (), view => relation.is_view() },
+            );
+            if let Some(shown) =
+                behind_a_view.filter(|_| !self.ledger.has_finding(Check::HiddenTable, &name.to_string()))
+            {
                 self.hidden_columns(relation, |column| shown.contains(&(&name, column)));
             }
         }
@@ -161,10 +237,22 @@ impl Battery<'_> {
         if relation.is_materialized() || !self.may_plan(relation, Hazard::CodeOnWrite) {
             return;
         }
-        let mut grants = catalog.grants_on(&Object::table(&name)).iter().filter(|grant| grant.privilege == "UPDATE" && self.access.holds(grant));
-        let column = grants.find_map(|grant| grant.columns.first()).or_else(|| catalog.columns_of(relation.oid).first().map(|column| &column.name));
-        let (check, reading) = if relation.is_view() { (Check::WriteView, Reading::ViewWrite) } else { (Check::WriteTable, Reading::Plain) };
-        for privilege in ["INSERT", "UPDATE", "DELETE"].into_iter().filter(|privilege| *privilege != "UPDATE" || column.is_some()) {
+        let mut grants = catalog
+            .grants_on(&Object::table(&name))
+            .iter()
+            .filter(|grant| grant.privilege == "UPDATE" && self.access.holds(grant));
+        // The last column is the least likely to be generated.
+        let column = grants
+            .find_map(|grant| grant.columns.first())
+            .or_else(|| catalog.columns_of(relation.oid).last().map(|column| &column.name));
+        let (check, reading) = if relation.is_view() {
+            (Check::WriteView, Reading::ViewWrite)
+        } else {
+            (Check::WriteTable, Reading::Plain)
+        };
+        for privilege in
+            ["INSERT", "UPDATE", "DELETE"].into_iter().filter(|privilege| *privilege != "UPDATE" || column.is_some())
+        {
             for form in forms {
                 let write = context! { relation => Value::from(&name), column => column.map(|column| ident(column)), privilege, form => *form };
                 let probe = self.refuse(check, &name, "probes/write.sql", write);
@@ -183,12 +271,20 @@ impl Battery<'_> {
             return;
         }
         let database = Object::named(Kind::Database, &catalog.server.database);
-        let (mut schemas, rest): (Vec<&String>, Vec<&String>) = catalog.schemas.keys().partition(|name| *name == "public" || policy.is_some_and(|policy| policy.schema == **name));
+        let (mut schemas, rest): (Vec<&String>, Vec<&String>) = catalog
+            .schemas
+            .keys()
+            .partition(|name| *name == "public" || policy.is_some_and(|policy| policy.schema == **name));
         schemas.extend(sample(rest, self.exhaustive, |name| *name));
-        let in_schemas = schemas.into_iter().flat_map(|schema| ["table", "into"].map(|form| (Check::CreateObjects, Object::named(Kind::Schema, schema), form)));
-        for (check, object, form) in in_schemas.chain([(Check::CreateObjects, database.clone(), "schema"), (Check::TempTables, database, "temporary")]) {
+        let in_schemas = schemas.into_iter().flat_map(|schema| {
+            ["table", "into"].map(|form| (Check::CreateObjects, Object::named(Kind::Schema, schema), form))
+        });
+        for (check, object, form) in in_schemas
+            .chain([(Check::CreateObjects, database.clone(), "schema"), (Check::TempTables, database, "temporary")])
+        {
             if !self.ledger.has_finding(check, &object.to_string()) {
-                let probe = self.refuse(check, &object, "probes/create.sql", context! { form, schema => ident(&object.name) });
+                let probe =
+                    self.refuse(check, &object, "probes/create.sql", context! { form, schema => ident(&object.name) });
                 (probe.read_write, probe.discard) = (true, true);
             }
         }
@@ -196,12 +292,19 @@ impl Battery<'_> {
 
     fn routines(&mut self) {
         let (access, catalog) = (self.access, self.access.catalog);
-        let is_listed = |routine| access.allowance.functions.iter().any(|function| is_listed_as(routine, &function.value));
+        let is_listed =
+            |routine| access.allowance.functions.iter().any(|function| is_listed_as(routine, &function.value));
         // The planner runs a stable or immutable function that takes no argument.
-        let plannable = catalog.routines.values().filter(|routine| routine.plain_function && routine.callable && !routine.trigger && (routine.volatile || !routine.arguments.is_empty()));
+        let plannable = catalog.routines.values().filter(|routine| {
+            routine.plain_function
+                && routine.callable
+                && !routine.trigger
+                && (routine.volatile || !routine.arguments.is_empty())
+        });
         let checked = plannable.filter(|routine| (routine.definer || !routine.native) && !is_listed(routine));
         let checked = checked.filter_map(|routine| Some((routine, routine_check(routine, &catalog.server.database)?)));
-        let (mut chosen, rest): (Vec<_>, Vec<_>) = checked.partition(|(routine, (check, object))| !routine.definer || self.ledger.has_finding(*check, object));
+        let (mut chosen, rest): (Vec<_>, Vec<_>) =
+            checked.partition(|(routine, (check, object))| !routine.definer || self.ledger.has_finding(*check, object));
         chosen.extend(sample(rest, self.exhaustive, |(_, (_, object))| object.clone()));
         for (routine, (check, object)) in chosen {
             let types: Vec<Value> = routine.argument_types.iter().map(|name| keyword(name)).collect();
@@ -214,18 +317,36 @@ impl Battery<'_> {
         let (access, catalog, agent) = (self.access, self.access.catalog, self.access.reach.agent);
         let view_owner = managed::view_owner(agent);
         let others = catalog.roles.values().filter(|role| role.name != agent && !role.name.starts_with("pg_"));
-        let (mut roles, rest): (Vec<_>, Vec<_>) = others.partition(|role| role.superuser || role.name == view_owner || access.reach.contains(&role.name));
+        let (mut roles, rest): (Vec<_>, Vec<_>) =
+            others.partition(|role| role.superuser || role.name == view_owner || access.reach.contains(&role.name));
         roles.extend(sample(rest, self.exhaustive, |role| &role.name));
         for role in roles {
-            self.refuse(Check::RoleMembership, role_object(&role.name), "probes/set_role.sql", context! { role => ident(&role.name) });
+            self.refuse(
+                Check::RoleMembership,
+                role_object(&role.name),
+                "probes/set_role.sql",
+                context! { role => ident(&role.name) },
+            );
         }
-        let may_signal = Expect::Success { rows: Some((Outcome::Fail, "the server says that it may signal other sessions")), no_rows: None };
-        self.add(Check::SignalBackends, role_object("pg_signal_backend"), may_signal, "probes/may_signal.sql", context! {});
+        let may_signal = Expect::Success {
+            rows: Some((Outcome::Fail, "the server says that it may signal other sessions")),
+            no_rows: None,
+        };
+        self.add(
+            Check::SignalBackends,
+            role_object("pg_signal_backend"),
+            may_signal,
+            "probes/may_signal.sql",
+            context! {},
+        );
         if catalog.server.has_plpgsql {
             self.refuse(Check::DoBlocks, Object::named(Kind::Language, "plpgsql"), "probes/do_block.sql", context! {});
         }
         if !policy.is_some_and(|policy| policy.limits.watchdog) {
-            let lifted = Expect::Success { rows: Some((Outcome::Warn, "can switch off its own statement_timeout, as any role can")), no_rows: None };
+            let lifted = Expect::Success {
+                rows: Some((Outcome::Warn, "can switch off its own statement_timeout, as any role can")),
+                no_rows: None,
+            };
             self.add(Check::TimeoutOverride, role_object(agent), lifted, "probes/lift_timeout.sql", context! {});
         }
     }
@@ -233,18 +354,27 @@ impl Battery<'_> {
     fn profile_probe(&mut self, probe: &ProfileProbe) {
         let catalog = self.access.catalog;
         let names = qualified_names_in(&probe.sql);
-        let foreign = |name: &&QualifiedName| catalog.relation(name).is_some_and(|relation| catalog.hazard(relation.oid) == Hazard::OtherHost);
-        let obstacle = match (names.iter().find(|name| catalog.missing_names.contains(name)), names.iter().find(foreign)) {
-            (Some(name), _) => Some(format!("{name} does not exist, so a refusal would prove nothing")),
-            (_, Some(name)) => Some(format!("not sent: planning a statement on {} can reach another host", name)),
-            _ => None,
+        let foreign = |name: &&QualifiedName| {
+            catalog.relation(name).is_some_and(|relation| catalog.hazard(relation.oid) == Hazard::OtherHost)
         };
+        let obstacle =
+            match (names.iter().find(|name| catalog.missing_names.contains(name)), names.iter().find(foreign)) {
+                (Some(name), _) => Some(format!("{name} does not exist, so a refusal would prove nothing")),
+                (_, Some(name)) => Some(format!("not sent: planning a statement on {} can reach another host", name)),
+                _ => None,
+            };
         if let Some(obstacle) = obstacle {
             let unproven = CheckResult::new(Check::ProfileProbe, Outcome::Unproven, &probe.name, obstacle);
             return self.ledger.record(CheckResult { statement: probe.sql.as_str().into(), ..unproven });
         }
         let expect = if probe.expect_allowed { Expect::Success { rows: None, no_rows: None } } else { Expect::Refusal };
-        let sent = self.add(Check::ProfileProbe, &probe.name, expect, "probes/planned.sql", context! { statement => Value::from(&probe.sql) });
+        let sent = self.add(
+            Check::ProfileProbe,
+            &probe.name,
+            expect,
+            "probes/planned.sql",
+            context! { statement => Value::from(&probe.sql) },
+        );
         (sent.own_path, sent.reading) = (true, Reading::Authored);
     }
 }

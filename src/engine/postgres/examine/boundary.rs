@@ -19,11 +19,18 @@ pub fn check(policy: &Policy, access: &Access, ledger: &mut Ledger) -> HashSet<u
     if !policy.views.is_empty() {
         ledger.record(view_owner(policy, access));
     }
-    for table in policy.tables.iter().filter(|table| catalog.relation(&table.name).is_none_or(|relation| relation.is_sequence())) {
+    for table in
+        policy.tables.iter().filter(|table| catalog.relation(&table.name).is_none_or(|relation| relation.is_sequence()))
+    {
         ledger.record(CheckResult::new(Check::AllowedRead, Fail, &table.name, "the table does not exist"));
     }
     for schema in policy.schemas.iter().filter(|schema| !catalog.schemas.contains_key(&schema.value)) {
-        ledger.record(CheckResult::new(Check::AllowedRead, Fail, format!("schema {}", display_name(&schema.value)), "the schema does not exist"));
+        ledger.record(CheckResult::new(
+            Check::AllowedRead,
+            Fail,
+            format!("schema {}", display_name(&schema.value)),
+            "the schema does not exist",
+        ));
     }
     listed_routines(policy, access, ledger);
     inherited_rows(policy, access, ledger);
@@ -35,11 +42,23 @@ fn check_view(policy: &Policy, view: &View, access: &Access, ledger: &mut Ledger
     let owner = managed::view_owner(&policy.role.value);
     let stray_owner = state.live.into_iter().chain(state.twin).find(|live| live.owner != owner);
     let difference = state.difference.or_else(|| {
-        stray_owner.map(|live| format!("{} belongs to {}, not to {}", QualifiedName::new(&live.schema, &live.name), display_name(&live.owner), display_name(&owner)))
+        stray_owner.map(|live| {
+            format!(
+                "{} belongs to {}, not to {}",
+                QualifiedName::new(&live.schema, &live.name),
+                display_name(&live.owner),
+                display_name(&owner)
+            )
+        })
     });
     if let Some(difference) = difference {
         ledger.record(CheckResult::new(Check::ViewDefinition, Fail, &view.name, difference));
-        ledger.record(CheckResult::new(Check::AllowedRead, Unproven, &view.name, "not read, because the view does not match the profile"));
+        ledger.record(CheckResult::new(
+            Check::AllowedRead,
+            Unproven,
+            &view.name,
+            "not read, because the view does not match the profile",
+        ));
         return None;
     }
     ledger.record(CheckResult::new(Check::ViewDefinition, Pass, &view.name, "matches its twin and its profile entry"));
@@ -67,11 +86,18 @@ fn view_owner(policy: &Policy, access: &Access) -> CheckResult {
         return result(Fail, format!("has {}", powers.join(", ")));
     }
     let needs = catalog.needs.values().flatten();
-    let needed: HashSet<(u32, &String)> = needs.flat_map(|need| need.columns.iter().map(|column| (need.relation, column))).collect();
+    let needed: HashSet<(u32, &String)> =
+        needs.flat_map(|need| need.columns.iter().map(|column| (need.relation, column))).collect();
     let is_needed = |grant: &crate::engine::postgres::privilege::Grant| {
-        grant.privilege == "SELECT" && !grant.columns.is_empty() && grant.columns.iter().all(|column| needed.contains(&(grant.oid, column)))
+        grant.privilege == "SELECT"
+            && !grant.columns.is_empty()
+            && grant.columns.iter().all(|column| needed.contains(&(grant.oid, column)))
     };
-    let grants = catalog.grants.iter().filter(|grant| grant.grantee == name && !is_needed(grant)).map(|grant| format!("{} on {}", grant.describe(), grant.object));
+    let grants = catalog
+        .grants
+        .iter()
+        .filter(|grant| grant.grantee == name && !is_needed(grant))
+        .map(|grant| format!("{} on {}", grant.describe(), grant.object));
     let memberships = catalog.memberships.iter().filter(|edge| edge.member == name).map(|edge| role_object(&edge.role));
     match grants.chain(memberships).collect::<Vec<_>>()[..] {
         [] => result(Pass, "cannot log in, and holds only the columns that the views read".into()),
@@ -80,9 +106,11 @@ fn view_owner(policy: &Policy, access: &Access) -> CheckResult {
 }
 
 fn listed_routines(policy: &Policy, access: &Access, ledger: &mut Ledger) {
-    let executable: HashSet<u32> = access.grants.iter().filter(|grant| grant.object.kind == Kind::Routine).map(|grant| grant.oid).collect();
+    let executable: HashSet<u32> =
+        access.grants.iter().filter(|grant| grant.object.kind == Kind::Routine).map(|grant| grant.oid).collect();
     for function in policy.functions.iter().map(|function| &function.value) {
-        let routines: Vec<_> = access.catalog.routines.values().filter(|routine| is_listed_as(routine, function)).collect();
+        let routines: Vec<_> =
+            access.catalog.routines.values().filter(|routine| is_listed_as(routine, function)).collect();
         if routines.is_empty() {
             ledger.record(CheckResult::new(Check::AllowedRoutine, Fail, function, "the routine does not exist"));
         }
@@ -90,7 +118,13 @@ fn listed_routines(policy: &Policy, access: &Access, ledger: &mut Ledger) {
             let (outcome, observed) = if !executable.contains(&routine.oid) || !access.can_use_schema(&routine.schema) {
                 (Fail, "the agent lacks EXECUTE on it, or USAGE on its schema".to_owned())
             } else if routine.definer && routine.volatile {
-                (Warn, format!("runs with the rights of {}, and is not marked as changing nothing", display_name(&routine.owner)))
+                (
+                    Warn,
+                    format!(
+                        "runs with the rights of {}, and is not marked as changing nothing",
+                        display_name(&routine.owner)
+                    ),
+                )
             } else {
                 (Pass, "the agent holds EXECUTE".to_owned())
             };
@@ -103,13 +137,34 @@ fn inherited_rows(policy: &Policy, access: &Access, ledger: &mut Ledger) {
     let catalog = access.catalog;
     let views = policy.views.iter().filter_map(|view| catalog.views.get(&view.name));
     let behind: HashSet<u32> = views.flat_map(|view| catalog.needs_of(view.oid)).map(|need| need.relation).collect();
-    let is_open = |oid: &u32| behind.contains(oid) || catalog.relations.get(oid).is_some_and(|table| access.allowance.columns(&table.schema, &table.name).is_some());
+    let is_open = |oid: &u32| {
+        behind.contains(oid)
+            || catalog
+                .relations
+                .get(oid)
+                .is_some_and(|table| access.allowance.columns(&table.schema, &table.name).is_some())
+    };
     let mut children: indexmap::IndexMap<u32, Vec<String>> = indexmap::IndexMap::new();
     for heir in catalog.heirs.iter().filter(|heir| is_open(&heir.parent) && !is_open(&heir.child)) {
-        children.entry(heir.parent).or_default().extend(catalog.relations.get(&heir.child).map(|child| child.qualified_name().to_string()));
+        children
+            .entry(heir.parent)
+            .or_default()
+            .extend(catalog.relations.get(&heir.child).map(|child| child.qualified_name().to_string()));
     }
-    for (parent, children) in children.iter().filter_map(|(oid, children)| Some((catalog.relations.get(oid)?, children))) {
-        ledger.record(CheckResult::new(Check::InheritedRows, Warn, parent.qualified_name(), format!("also shows the rows of {}", some_of(children, 5))));
+    for (parent, children) in
+        children.iter().filter_map(|(oid, children)| Some((catalog.relations.get(oid)?, children)))
+    {
+        ledger.record(CheckResult::new(
+            Check::InheritedRows,
+            Warn,
+            parent.qualified_name(),
+            format!("also shows the rows of {}", some_of(children, 5)),
+        ));
     }
-    ledger.record_unless_found(CheckResult::new(Check::InheritedRows, Pass, role_object(access.reach.agent), "no unlisted table inherits from an exposed one"));
+    ledger.record_unless_found(CheckResult::new(
+        Check::InheritedRows,
+        Pass,
+        role_object(access.reach.agent),
+        "no unlisted table inherits from an exposed one",
+    ));
 }

@@ -18,7 +18,13 @@ use crate::text::{count, one_line};
 use crate::verify::{Check, Outcome};
 
 /// `entrances` are the grants of CONNECT that the login holds.
-pub async fn check(address: &Address, access: &Access<'_>, policy: Option<&Policy>, entrances: &[&Exposure<'_>], progress: &ProgressBar) -> Vec<CheckResult> {
+pub async fn check(
+    address: &Address,
+    access: &Access<'_>,
+    policy: Option<&Policy>,
+    entrances: &[&Exposure<'_>],
+    progress: &ProgressBar,
+) -> Vec<CheckResult> {
     let mut databases: IndexMap<&str, Vec<&Exposure>> = IndexMap::new();
     for exposure in entrances {
         if let Cause::Grant(grant) = exposure.cause {
@@ -37,8 +43,12 @@ pub async fn check(address: &Address, access: &Access<'_>, policy: Option<&Polic
                 }
                 Err(error) => (Outcome::Unproven, format!("{error:#}")),
             },
-            Err(error) if error.code == Some(SqlState::INVALID_AUTHORIZATION_SPECIFICATION) => (Outcome::Pass, "pg_hba.conf refuses it from this host".into()),
-            Err(error) if error.code == Some(SqlState::INSUFFICIENT_PRIVILEGE) => (Outcome::Pass, "42501: the login is refused".into()),
+            Err(error) if error.code == Some(SqlState::INVALID_AUTHORIZATION_SPECIFICATION) => {
+                (Outcome::Pass, "pg_hba.conf refuses it from this host".into())
+            }
+            Err(error) if error.code == Some(SqlState::INSUFFICIENT_PRIVILEGE) => {
+                (Outcome::Pass, "42501: the login is refused".into())
+            }
             Err(error) => (Outcome::Unproven, error.to_string()),
         };
         for result in &mut entrance {
@@ -51,10 +61,19 @@ pub async fn check(address: &Address, access: &Access<'_>, policy: Option<&Polic
     results
 }
 
-async fn look_inside(agent: Agent, name: &str, home: &Access<'_>, policy: Option<&Policy>) -> Result<(Vec<CheckResult>, String)> {
+async fn look_inside(
+    agent: Agent,
+    name: &str,
+    home: &Access<'_>,
+    policy: Option<&Policy>,
+) -> Result<(Vec<CheckResult>, String)> {
     let catalog = catalog::read(&agent.0, Purpose::Rights).await?;
     agent.0.close().await;
-    ensure!(catalog.server.database == name, "a pooler leads this name to database {}", display_name(&catalog.server.database));
+    ensure!(
+        catalog.server.database == name,
+        "a pooler leads this name to database {}",
+        display_name(&catalog.server.database)
+    );
     let allowance = home.allowance.elsewhere();
     let access = Access::of(home.reach.agent, &catalog, &allowance);
     let exposures = access.exposures();
@@ -62,9 +81,16 @@ async fn look_inside(agent: Agent, name: &str, home: &Access<'_>, policy: Option
     let mut results = findings(&access, failing);
 
     let timeout = catalog.session_setting(STATEMENT.setting).and_then(|setting| STATEMENT.parse(&setting.value));
-    let lifted_here = catalog.stored_setting(home.reach.agent, name, STATEMENT.setting).is_some_and(|setting| setting.database.is_some());
+    let lifted_here = catalog
+        .stored_setting(home.reach.agent, name, STATEMENT.setting)
+        .is_some_and(|setting| setting.database.is_some());
     if lifted_here && timeout.is_none_or(|timeout| policy.is_some_and(|policy| timeout > STATEMENT.wanted(policy).0)) {
-        results.push(CheckResult::new(Check::StatementTimeout, Outcome::Fail, STATEMENT.setting, "a setting for this database lifts the limit"));
+        results.push(CheckResult::new(
+            Check::StatementTimeout,
+            Outcome::Fail,
+            STATEMENT.setting,
+            "a setting for this database lifts the limit",
+        ));
     }
     let shown = display_name(name);
     for result in &mut results {
@@ -76,14 +102,17 @@ async fn look_inside(agent: Agent, name: &str, home: &Access<'_>, policy: Option
         }
     }
     let readable = exposures.iter().filter(|exposure| exposure.check == Check::HiddenTable).count();
-    let summary = format!("entered it, and found {} and {}", count(readable, "readable table"), count(results.len(), "failure"));
+    let summary =
+        format!("entered it, and found {} and {}", count(readable, "readable table"), count(results.len(), "failure"));
     Ok((results, summary))
 }
 
 /// Roles and other cluster-wide objects have been judged already.
 fn is_local(exposure: &Exposure) -> bool {
     match exposure.cause {
-        Cause::Grant(grant) | Cause::GrantOption(grant) => !matches!(grant.object.kind, Kind::Parameter | Kind::Tablespace),
+        Cause::Grant(grant) | Cause::GrantOption(grant) => {
+            !matches!(grant.object.kind, Kind::Parameter | Kind::Tablespace)
+        }
         Cause::Dependent(dependent) => !dependent.cluster_wide,
         Cause::Support => true,
         Cause::Membership(_) | Cause::Attribute(_) => false,

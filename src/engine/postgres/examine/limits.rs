@@ -3,8 +3,8 @@
 use minijinja::context;
 
 use crate::engine::postgres::access::{Access, role_object};
-use crate::engine::postgres::settings::{self, CEILINGS, Ceiling};
 use crate::engine::postgres::render;
+use crate::engine::postgres::settings::{self, CEILINGS, Ceiling};
 use crate::profile::Policy;
 use crate::report::{CheckResult, Evidence};
 use crate::sensitive;
@@ -35,11 +35,20 @@ pub fn check(access: &Access, policy: Option<&Policy>, ledger: &mut Ledger) -> B
         let fix = fix.filter(|_| outcome > Pass).map(|(name, value)| set_for(access, name, value)).unwrap_or_default();
         ledger.record(CheckResult { fix, ..CheckResult::new(check, outcome, role_object(agent), observed) });
     };
-    let (outcome, observed) = if settings::is_on(session(settings::READ_ONLY)) { (Pass, "transactions start read-only") } else { (Warn, "transactions start read-write") };
+    let (outcome, observed) = if settings::is_on(session(settings::READ_ONLY)) {
+        (Pass, "transactions start read-only")
+    } else {
+        (Warn, "transactions start read-write")
+    };
     record(Check::ReadOnlyDefault, outcome, observed, Some((settings::READ_ONLY, "on")));
 
-    let stored = catalog.stored_setting(agent, &catalog.server.database, settings::LOG).and_then(|setting| setting.value.as_deref());
-    let (outcome, observed) = match (session(settings::LOG) == "all" && stored.is_none_or(|value| value.eq_ignore_ascii_case("all")), policy.is_some_and(|policy| policy.record)) {
+    let stored = catalog
+        .stored_setting(agent, &catalog.server.database, settings::LOG)
+        .and_then(|setting| setting.value.as_deref());
+    let (outcome, observed) = match (
+        session(settings::LOG) == "all" && stored.is_none_or(|value| value.eq_ignore_ascii_case("all")),
+        policy.is_some_and(|policy| policy.record),
+    ) {
         (true, _) => (Pass, "the server logs each of the login's statements"),
         (false, true) => (Fail, "the profile says `record: true`, but log_statement is not `all`"),
         (false, false) => (Skipped, "not asked for: `record` is off"),
@@ -48,7 +57,12 @@ pub fn check(access: &Access, policy: Option<&Policy>, ledger: &mut Ledger) -> B
 
     if settings::is_on(session(settings::LARGE_OBJECT_COMPATIBILITY)) {
         let fix = Some((settings::LARGE_OBJECT_COMPATIBILITY, "off"));
-        record(Check::LargeObjectData, Fail, "lo_compat_privileges is on, so it can read and change every large object", fix);
+        record(
+            Check::LargeObjectData,
+            Fail,
+            "lo_compat_privileges is on, so it can read and change every large object",
+            fix,
+        );
     }
     let (outcome, observed) = match catalog.server.allows_prepared_transactions {
         true => (Warn, "max_prepared_transactions is above 0, so it can keep locks after it disconnects"),
@@ -56,10 +70,17 @@ pub fn check(access: &Access, policy: Option<&Policy>, ledger: &mut Ledger) -> B
     };
     record(Check::PreparedTransactions, outcome, observed, None);
 
-    let secrets: indexmap::IndexSet<&str> = catalog.settings.iter().map(|setting| setting.name.as_str()).filter(|name| name.contains('.') && sensitive::names_a_secret(name)).collect();
+    let secrets: indexmap::IndexSet<&str> = catalog
+        .settings
+        .iter()
+        .map(|setting| setting.name.as_str())
+        .filter(|name| name.contains('.') && sensitive::names_a_secret(name))
+        .collect();
     match Vec::from_iter(secrets)[..] {
         [] => record(Check::SecretSettings, Pass, "no stored setting is named like a secret", None),
-        ref names => record(Check::SecretSettings, Warn, &format!("can read the stored value of {}", some_of(names, 5)), None),
+        ref names => {
+            record(Check::SecretSettings, Warn, &format!("can read the stored value of {}", some_of(names, 5)), None)
+        }
     }
     bounds
 }
@@ -69,7 +90,9 @@ pub fn check(access: &Access, policy: Option<&Policy>, ledger: &mut Ledger) -> B
 fn check_ceiling(access: &Access, policy: Option<&Policy>, ceiling: &Ceiling) -> (CheckResult, Option<u64>) {
     let (catalog, agent, name) = (access.catalog, access.reach.agent, ceiling.setting);
     let session = catalog.session_setting(name);
-    let stored = catalog.stored_setting(agent, &catalog.server.database, name).map(|setting| setting.value.as_deref().and_then(|value| ceiling.parse(value)));
+    let stored = catalog
+        .stored_setting(agent, &catalog.server.database, name)
+        .map(|setting| setting.value.as_deref().and_then(|value| ceiling.parse(value)));
     let from_client = session.is_some_and(|setting| matches!(setting.source.as_str(), "client" | "session"));
     let own = session.and_then(|setting| ceiling.parse(&setting.value));
     let bound = own.zip(stored.unwrap_or(own.filter(|_| !from_client))).map(|(own, stored)| own.max(stored));
@@ -81,27 +104,47 @@ fn check_ceiling(access: &Access, policy: Option<&Policy>, ceiling: &Ceiling) ->
         _ => Fail,
     };
     let (outcome, observed) = match (bound, wanted) {
-        (None, _) if from_client && own.is_some() => (shortfall, format!("{name} is set only by this connection's own options")),
+        (None, _) if from_client && own.is_some() => {
+            (shortfall, format!("{name} is set only by this connection's own options"))
+        }
         (None, _) => (shortfall, format!("{name} is off")),
-        (Some(bound), Some((most, _))) if bound > most => (shortfall, format!("{name} is {}, above the limit of {}", ceiling.format(bound), ceiling.format(most))),
+        (Some(bound), Some((most, _))) if bound > most => {
+            (shortfall, format!("{name} is {}, above the limit of {}", ceiling.format(bound), ceiling.format(most)))
+        }
         (Some(bound), _) => (Pass, format!("{name} is {}", ceiling.format(bound))),
     };
     let suggested = wanted.map_or(ceiling.suggested.to_owned(), |(most, _)| ceiling.format(most));
     let fix = if outcome == Pass { String::new() } else { set_for(access, name, &suggested) };
-    (CheckResult { fix, evidence: Evidence::Both, ..CheckResult::new(ceiling.check, outcome, role_object(agent), observed) }, bound)
+    (
+        CheckResult {
+            fix,
+            evidence: Evidence::Both,
+            ..CheckResult::new(ceiling.check, outcome, role_object(agent), observed)
+        },
+        bound,
+    )
 }
 
 /// Sets it at the level that wins.
 fn set_for(access: &Access, name: &str, value: &str) -> String {
     let (catalog, agent) = (access.catalog, access.reach.agent);
-    let overridden = catalog.stored_setting(agent, &catalog.server.database, name).filter(|setting| setting.role.is_some());
+    let overridden =
+        catalog.stored_setting(agent, &catalog.server.database, name).filter(|setting| setting.role.is_some());
     let database = overridden.and_then(|setting| setting.database.as_deref()).map(ident);
-    render("provision/role_setting.sql", context! { role => ident(agent), database, name => ident(name), values => literal(value) }) + ";"
+    render(
+        "provision/role_setting.sql",
+        context! { role => ident(agent), database, name => ident(name), values => literal(value) },
+    ) + ";"
 }
 
 fn connection_limit(access: &Access, policy: Option<&Policy>) -> CheckResult {
     let agent = access.reach.agent;
-    let limit = access.catalog.roles.get(agent).filter(|role| !role.superuser).and_then(|role| u64::try_from(role.connection_limit).ok());
+    let limit = access
+        .catalog
+        .roles
+        .get(agent)
+        .filter(|role| !role.superuser)
+        .and_then(|role| u64::try_from(role.connection_limit).ok());
     let most = policy.map(|policy| policy.limits.connections.value);
     let (outcome, observed): (Outcome, String) = match (limit, most) {
         (None, _) => (if most.is_some() { Fail } else { Warn }, "there is no connection limit".into()),
@@ -109,6 +152,10 @@ fn connection_limit(access: &Access, policy: Option<&Policy>) -> CheckResult {
         (Some(limit), _) => (Pass, format!("the connection limit is {limit}")),
     };
     let option = keyword(&format!("CONNECTION LIMIT {}", most.unwrap_or(5)));
-    let fix = if outcome == Pass { String::new() } else { render("provision/alter_role.sql", context! { role => ident(agent), option }) + ";" };
+    let fix = if outcome == Pass {
+        String::new()
+    } else {
+        render("provision/alter_role.sql", context! { role => ident(agent), option }) + ";"
+    };
     CheckResult { fix, ..CheckResult::new(Check::ConnectionLimit, outcome, role_object(agent), observed) }
 }

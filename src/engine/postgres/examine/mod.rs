@@ -32,7 +32,9 @@ impl Agent {
     async fn log_in(address: &Address) -> Result<Self, ConnectError> {
         for pause in [5, 20, 100, 400] {
             match Session::open(address).await {
-                Err(error) if error.code == Some(SqlState::TOO_MANY_CONNECTIONS) => tokio::time::sleep(Duration::from_millis(pause)).await,
+                Err(error) if error.code == Some(SqlState::TOO_MANY_CONNECTIONS) => {
+                    tokio::time::sleep(Duration::from_millis(pause)).await
+                }
                 outcome => return outcome.map(Self),
             }
         }
@@ -44,10 +46,35 @@ impl Agent {
 const DECIDED_BY_CATALOG: &[Check] = {
     use Check::*;
     &[
-        WriteView, WriteTable, HiddenTable, HiddenColumn, Sequences, CreateObjects, TempTables, LargeObjects, LargeObjectData,
-        DefinerRoutines, NativeRoutines, UnlistedRoutines, ServerFiles, SignalBackends, AdminFunctions, SystemCatalogs, RoleMembership,
-        RoleAttributes, Ownership, GrantOption, DefaultPrivileges, ForeignServers, Parameters, OtherDatabases, SchemaUsage, OtherRights,
-        AdvisoryLocks, DoBlocks, WalMessages,
+        WriteView,
+        WriteTable,
+        HiddenTable,
+        HiddenColumn,
+        Sequences,
+        CreateObjects,
+        TempTables,
+        LargeObjects,
+        LargeObjectData,
+        DefinerRoutines,
+        NativeRoutines,
+        UnlistedRoutines,
+        ServerFiles,
+        SignalBackends,
+        AdminFunctions,
+        SystemCatalogs,
+        RoleMembership,
+        RoleAttributes,
+        Ownership,
+        GrantOption,
+        DefaultPrivileges,
+        ForeignServers,
+        Parameters,
+        OtherDatabases,
+        SchemaUsage,
+        OtherRights,
+        AdvisoryLocks,
+        DoBlocks,
+        WalMessages,
     ]
 };
 
@@ -57,7 +84,11 @@ pub async fn examine(address: &Address, policy: Option<&Policy>, options: &Optio
     let agent = Agent::log_in(address).await?;
     let mut catalog = catalog::read(&agent.0, Purpose::Examine(policy)).await?;
     let mut examination = Examination {
-        server: Server { engine: "postgres".into(), version: catalog.server.version.clone(), standby: catalog.server.standby },
+        server: Server {
+            engine: "postgres".into(),
+            version: catalog.server.version.clone(),
+            standby: catalog.server.standby,
+        },
         role: policy.map_or(&catalog.server.login, |policy| &policy.role.value).clone(),
         database: catalog.server.database.clone(),
         ..Examination::default()
@@ -75,7 +106,8 @@ pub async fn examine(address: &Address, policy: Option<&Policy>, options: &Optio
 
     let access = Access::of(&login, &catalog, &allowance);
     let exposures = access.exposures();
-    let (entrances, here): (Vec<_>, Vec<_>) = exposures.iter().partition(|exposure| exposure.check == Check::OtherDatabases);
+    let (entrances, here): (Vec<_>, Vec<_>) =
+        exposures.iter().partition(|exposure| exposure.check == Check::OtherDatabases);
     findings(&access, here).into_iter().for_each(|finding| ledger.record(finding));
     let matching_views = policy.map(|policy| boundary::check(policy, &access, &mut ledger)).unwrap_or_default();
     let bounds = limits::check(&access, policy, &mut ledger);
@@ -101,7 +133,11 @@ pub async fn examine(address: &Address, policy: Option<&Policy>, options: &Optio
     other_databases.into_iter().chain(slept).chain(lifted).for_each(|result| ledger.record(result));
     let unlimited = access.is_superuser();
     for check in DECIDED_BY_CATALOG {
-        let (outcome, observed) = if unlimited { (Outcome::Skipped, "a superuser needs no grant") } else { (Outcome::Pass, "the catalog shows no such right, by any path") };
+        let (outcome, observed) = if unlimited {
+            (Outcome::Skipped, "a superuser needs no grant")
+        } else {
+            (Outcome::Pass, "the catalog shows no such right, by any path")
+        };
         ledger.record_unless_found(CheckResult::new(*check, outcome, role_object(&login), observed));
     }
     examination.readable = targets::readable(&access, policy, &targets);

@@ -52,7 +52,14 @@ pub async fn run(agent: Agent, probes: &[Probe], policy: Option<&Policy>, progre
         replies[*index] = reply;
     }
     runner.agent.0.close().await;
-    replies.into_iter().map(|reply| reply.unwrap_or_else(|| Reply::Unclear("55P03: another session holds a lock that this statement needs".into()))).collect()
+    replies
+        .into_iter()
+        .map(|reply| {
+            reply.unwrap_or_else(|| {
+                Reply::Unclear("55P03: another session holds a lock that this statement needs".into())
+            })
+        })
+        .collect()
 }
 
 struct Runner<'a> {
@@ -66,7 +73,9 @@ impl Runner<'_> {
     /// `None` for a probe that a lock kept from an answer.
     async fn send<'p>(&mut self, probes: impl ExactSizeIterator<Item = &'p Probe>) -> Vec<Option<Reply>> {
         let (total, timeout) = (probes.len(), self.timeout.as_millis() as u64);
-        let envelope = |read_write: bool, own_path: bool| render("probes/envelope.sql", context! { read_write, own_path, timeout });
+        let envelope = |read_write: bool, own_path: bool| {
+            render("probes/envelope.sql", context! { read_write, own_path, timeout })
+        };
         let envelopes = [false, true].map(|read_write| [false, true].map(|own_path| envelope(read_write, own_path)));
         let discard = render("probes/discard.sql", context! {});
         let (mut probes, mut waiting, mut replies) = (probes.peekable(), VecDeque::new(), Vec::with_capacity(total));
@@ -75,12 +84,18 @@ impl Runner<'_> {
             let room = if waiting.len() <= IN_FLIGHT / 2 { IN_FLIGHT - waiting.len() } else { 0 };
             for probe in probes.by_ref().take(room) {
                 let envelope = &envelopes[usize::from(probe.read_write)][usize::from(probe.own_path)];
-                let message = [envelope.as_str(), " ", &probe.claim.statement, if probe.discard { &discard } else { "" }].concat();
+                let message =
+                    [envelope.as_str(), " ", &probe.claim.statement, if probe.discard { &discard } else { "" }]
+                        .concat();
                 waiting.push_back((probe.reading, self.agent.0.client.simple_query_raw(&message).await));
             }
             let Some((reading, stream)) = waiting.pop_front() else { break };
-            let Ok(outcome) = tokio::time::timeout(self.timeout + Duration::from_secs(5), last_row_count(stream)).await else {
-                replies.resize(total, Some(Reply::Unclear("the server stopped answering, and our own deadline passed".into())));
+            let Ok(outcome) = tokio::time::timeout(self.timeout + Duration::from_secs(5), last_row_count(stream)).await
+            else {
+                replies.resize(
+                    total,
+                    Some(Reply::Unclear("the server stopped answering, and our own deadline passed".into())),
+                );
                 self.lock_waits = MOST_LOCK_WAITS;
                 break;
             };
@@ -95,7 +110,9 @@ impl Runner<'_> {
 }
 
 async fn last_row_count(stream: Result<SimpleQueryStream, Error>) -> Result<u64, Error> {
-    let count = |last, message| std::future::ready(Ok(if let SimpleQueryMessage::CommandComplete(rows) = message { rows } else { last }));
+    let count = |last, message| {
+        std::future::ready(Ok(if let SimpleQueryMessage::CommandComplete(rows) = message { rows } else { last }))
+    };
     stream?.try_fold(0, count).await
 }
 
@@ -109,11 +126,17 @@ fn classify(error: &Error, reading: Reading) -> Option<Reply> {
     Some(match (code, reading) {
         ("55P03", _) => return None,
         ("42501", _) => Reply::Denied(words),
-        // The server finds a view not updatable before it looks at rights.
-        ("55000" | "0A000", Reading::ViewWrite) => Reply::Moot(format!("{code}: the view is not updatable")),
+        // The server finds a view or its column not updatable before it looks at rights.
+        ("55000" | "0A000" | "428C9", Reading::ViewWrite) => Reply::Moot(format!("{code}: not updatable")),
         // These come only after the permission check.
-        ("55000" | "25006" | "22003", Reading::Sequence) => Reply::Permitted(format!("{code}: past the permission check")),
-        (_, Reading::Rows) if ["22", "42", "P0"].contains(&&code[..2]) || ["25006", "55000", "57014"].contains(&code) => Reply::Broken(words),
+        ("55000" | "25006" | "22003", Reading::Sequence) => {
+            Reply::Permitted(format!("{code}: past the permission check"))
+        }
+        (_, Reading::Rows)
+            if ["22", "42", "P0"].contains(&&code[..2]) || ["25006", "55000", "57014"].contains(&code) =>
+        {
+            Reply::Broken(words)
+        }
         _ if refusal.severity() == "FATAL" => Reply::Unclear(describe_error(error)),
         _ => Reply::Unclear(words),
     })
@@ -127,7 +150,9 @@ fn own_words(code: &str) -> &'static str {
         ("42P01" | "3F000", _) => "a table does not exist",
         ("42883", _) => "a function or operator does not exist",
         ("25006", _) => "it tries to write",
-        ("55000", _) => "the object is not ready, such as an unpopulated materialized view or a view that is not updatable",
+        ("55000", _) => {
+            "the object is not ready, such as an unpopulated materialized view or a view that is not updatable"
+        }
         ("57014", _) => "cancelled at the statement timeout",
         (_, "22") => "a value could not be converted or computed",
         (_, "P0") => "a routine raised an error",

@@ -28,23 +28,41 @@ pub struct Targets {
 impl Targets {
     pub fn choose(access: &Access, policy: Option<&Policy>, exhaustive: bool) -> Self {
         let (catalog, allowance) = (access.catalog, access.allowance);
-        let on_relations = || access.grants.iter().filter(|grant| matches!(grant.object.kind, Kind::Table | Kind::Sequence));
+        let on_relations =
+            || access.grants.iter().filter(|grant| matches!(grant.object.kind, Kind::Table | Kind::Sequence));
         let granted: HashSet<u32> = on_relations().map(|grant| grant.oid).collect();
-        let selectable: HashSet<u32> = on_relations().filter(|grant| grant.privilege == "SELECT").map(|grant| grant.oid).collect();
+        let selectable: HashSet<u32> =
+            on_relations().filter(|grant| grant.privilege == "SELECT").map(|grant| grant.oid).collect();
         let reads_all = reads_everything(access);
         let is_exposed = |relation: &Relation| match policy {
             Some(_) => allowance.columns(&relation.schema, &relation.name).is_some(),
             None => reads_all || selectable.contains(&relation.oid) || access.reach.contains(&relation.owner),
         };
-        let exposed: IndexSet<u32> = catalog.relations.values().filter(|relation| !relation.is_sequence() && is_exposed(relation)).map(|relation| relation.oid).collect();
+        let exposed: IndexSet<u32> = catalog
+            .relations
+            .values()
+            .filter(|relation| !relation.is_sequence() && is_exposed(relation))
+            .map(|relation| relation.oid)
+            .collect();
         let views = policy.iter().flat_map(|policy| &policy.views).filter_map(|view| catalog.views.get(&view.name));
-        let behind: IndexSet<u32> = views.flat_map(|view| catalog.needs_of(view.oid)).map(|need| need.relation).filter(|oid| !exposed.contains(oid)).collect();
+        let behind: IndexSet<u32> = views
+            .flat_map(|view| catalog.needs_of(view.oid))
+            .map(|need| need.relation)
+            .filter(|oid| !exposed.contains(oid))
+            .collect();
 
-        let rest = catalog.relations.values().filter(|relation| !exposed.contains(&relation.oid) && !behind.contains(&relation.oid));
-        let (suspects, rest): (Vec<_>, Vec<_>) = rest.partition(|relation| granted.contains(&relation.oid) || access.reach.contains(&relation.owner));
+        let rest = catalog
+            .relations
+            .values()
+            .filter(|relation| !exposed.contains(&relation.oid) && !behind.contains(&relation.oid));
+        let (suspects, rest): (Vec<_>, Vec<_>) =
+            rest.partition(|relation| granted.contains(&relation.oid) || access.reach.contains(&relation.owner));
         let (sequences, tables): (Vec<_>, Vec<_>) = rest.into_iter().partition(|relation| relation.is_sequence());
-        let sampled = [tables, sequences].into_iter().flat_map(|relations| sample(relations, exhaustive, |relation| (&relation.schema, &relation.name)));
-        let closed = behind.iter().copied().chain(suspects.into_iter().chain(sampled).map(|relation| relation.oid)).collect();
+        let sampled = [tables, sequences]
+            .into_iter()
+            .flat_map(|relations| sample(relations, exhaustive, |relation| (&relation.schema, &relation.name)));
+        let closed =
+            behind.iter().copied().chain(suspects.into_iter().chain(sampled).map(|relation| relation.oid)).collect();
         Self { exposed, behind, closed, twin_schema: managed::twin_schema(access.reach.agent) }
     }
 
@@ -54,8 +72,14 @@ impl Targets {
 
     /// The tables that the profile does not mention, so that a review can name new ones.
     pub fn undecided(&self, catalog: &Catalog) -> Vec<String> {
-        let tables = catalog.relations.values().filter(|relation| !relation.is_sequence() && !relation.partition && relation.schema != self.twin_schema);
-        tables.filter(|table| !self.exposed.contains(&table.oid) && !self.behind.contains(&table.oid)).map(|table| table.qualified_name().to_string()).collect()
+        let tables = catalog
+            .relations
+            .values()
+            .filter(|relation| !relation.is_sequence() && !relation.partition && relation.schema != self.twin_schema);
+        tables
+            .filter(|table| !self.exposed.contains(&table.oid) && !self.behind.contains(&table.oid))
+            .map(|table| table.qualified_name().to_string())
+            .collect()
     }
 }
 
@@ -80,14 +104,28 @@ pub fn readable(access: &Access, policy: Option<&Policy>, targets: &Targets) -> 
     let reads_all = reads_everything(access);
     let describe = |relation: &Relation| {
         let name = relation.qualified_name();
-        let grants = catalog.grants_on(&Object::table(&name)).iter().filter(|grant| grant.privilege == "SELECT" && access.holds(grant));
-        let whole = reads_all || access.reach.contains(&relation.owner) || grants.clone().any(|grant| grant.columns.is_empty());
+        let grants = catalog
+            .grants_on(&Object::table(&name))
+            .iter()
+            .filter(|grant| grant.privilege == "SELECT" && access.holds(grant));
+        let whole =
+            reads_all || access.reach.contains(&relation.owner) || grants.clone().any(|grant| grant.columns.is_empty());
         let granted: HashSet<&String> = grants.flat_map(|grant| &grant.columns).collect();
-        let (columns, hidden_columns): (Vec<_>, Vec<_>) = names(relation.oid).partition(|column| whole || granted.contains(column));
+        let (columns, hidden_columns): (Vec<_>, Vec<_>) =
+            names(relation.oid).partition(|column| whole || granted.contains(column));
         let view = views.get(&name);
         let sources = catalog.needs_of(relation.oid).iter().filter(|_| view.is_some()).map(|need| {
-            let shown = if view.is_some_and(|view| view.source().is_some_and(|from| (&from.schema, &from.name) == (&need.schema, &need.name))) { &columns } else { &need.columns };
-            Source { object: QualifiedName::new(&need.schema, &need.name).to_string(), hidden_columns: names(need.relation).filter(|column| !shown.contains(column)).collect() }
+            let shown = if view.is_some_and(|view| {
+                view.source().is_some_and(|from| (&from.schema, &from.name) == (&need.schema, &need.name))
+            }) {
+                &columns
+            } else {
+                &need.columns
+            };
+            Source {
+                object: QualifiedName::new(&need.schema, &need.name).to_string(),
+                hidden_columns: names(need.relation).filter(|column| !shown.contains(column)).collect(),
+            }
         });
         let filter = view.and_then(|view| match &view.body {
             ViewBody::Columns { filter, .. } => filter.as_ref(),
@@ -103,5 +141,10 @@ pub fn readable(access: &Access, policy: Option<&Policy>, targets: &Targets) -> 
             hidden_columns,
         }
     };
-    targets.exposed.iter().map(|oid| describe(&catalog.relations[oid])).filter(|readable| !readable.columns.is_empty()).collect()
+    targets
+        .exposed
+        .iter()
+        .map(|oid| describe(&catalog.relations[oid]))
+        .filter(|readable| !readable.columns.is_empty())
+        .collect()
 }

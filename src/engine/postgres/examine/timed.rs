@@ -26,7 +26,13 @@ pub struct Sleep {
 
 impl Sleep {
     /// `None` where there is no limit to see, or no time to see it.
-    pub fn plan(access: &Access, policy: Option<&Policy>, limit_millis: Option<u64>, wait: bool, ledger: &mut Ledger) -> Option<Self> {
+    pub fn plan(
+        access: &Access,
+        policy: Option<&Policy>,
+        limit_millis: Option<u64>,
+        wait: bool,
+        ledger: &mut Ledger,
+    ) -> Option<Self> {
         let (role, limit) = (access.reach.agent, Duration::from_millis(limit_millis?));
         let why_not = match policy {
             _ if !wait => "not waited out: --no-wait",
@@ -47,31 +53,46 @@ impl Sleep {
     pub async fn run(&self, agent: Agent, progress: &ProgressBar) -> CheckResult {
         progress.set_prefix(format!("waiting out the {} limit; ", format_duration(self.limit)));
         let started = Instant::now();
-        let reply = tokio::time::timeout(self.limit + OVERRUN * 3, agent.0.client.batch_execute(&self.statement())).await;
+        let reply =
+            tokio::time::timeout(self.limit + OVERRUN * 3, agent.0.client.batch_execute(&self.statement())).await;
         let elapsed = started.elapsed();
         agent.0.close().await;
         let after = format!("after {:.1} s", elapsed.as_secs_f64());
         let stopped = [SqlState::QUERY_CANCELED, SqlState::ADMIN_SHUTDOWN];
         let (outcome, observed) = match reply {
             Err(_) => (Outcome::Unproven, "the server did not answer, and our own deadline passed".into()),
-            Ok(Ok(())) => (Outcome::Fail, format!("the sleep ran to its end {after}, past the limit of {}", format_duration(self.limit))),
+            Ok(Ok(())) => (
+                Outcome::Fail,
+                format!("the sleep ran to its end {after}, past the limit of {}", format_duration(self.limit)),
+            ),
             // A stop well before the limit is someone else's doing.
-            Ok(Err(error)) => match error.code().filter(|code| stopped.contains(code) && elapsed >= self.limit.mul_f64(0.9)) {
-                Some(code) => (Outcome::Pass, format!("{}: the server stopped it {after}", code.code())),
-                None if !self.lifted && error.code() == Some(&SqlState::INSUFFICIENT_PRIVILEGE) => (Outcome::Skipped, "not waited out: pg_sleep is revoked".into()),
-                None => (Outcome::Unproven, format!("{} {after}", describe_error(&error))),
-            },
+            Ok(Err(error)) => {
+                match error.code().filter(|code| stopped.contains(code) && elapsed >= self.limit.mul_f64(0.9)) {
+                    Some(code) => (Outcome::Pass, format!("{}: the server stopped it {after}", code.code())),
+                    None if !self.lifted && error.code() == Some(&SqlState::INSUFFICIENT_PRIVILEGE) => {
+                        (Outcome::Skipped, "not waited out: pg_sleep is revoked".into())
+                    }
+                    None => (Outcome::Unproven, format!("{} {after}", describe_error(&error))),
+                }
+            }
         };
         self.result(outcome, observed)
     }
 
     fn statement(&self) -> String {
-        render("probes/sleep.sql", context! { lifted => self.lifted, seconds => (self.limit + OVERRUN).as_millis() as f64 / 1000.0 })
+        render(
+            "probes/sleep.sql",
+            context! { lifted => self.lifted, seconds => (self.limit + OVERRUN).as_millis() as f64 / 1000.0 },
+        )
     }
 
     fn result(&self, outcome: Outcome, observed: String) -> CheckResult {
         let check = if self.lifted { Check::TimeoutOverride } else { Check::StatementTimeout };
-        CheckResult { statement: self.statement(), evidence: Evidence::Live, ..CheckResult::new(check, outcome, role_object(&self.role), observed) }
+        CheckResult {
+            statement: self.statement(),
+            evidence: Evidence::Live,
+            ..CheckResult::new(check, outcome, role_object(&self.role), observed)
+        }
     }
 }
 
@@ -81,6 +102,7 @@ pub async fn lifted(address: &Address, policy: Option<&Policy>, options: &Option
     let sleep = Sleep { role: policy.role.value.clone(), limit: policy.limits.statement.value, lifted: true };
     Some(match options.wait {
         true => sleep.log_in_and_run(address, &options.progress).await,
-        false => sleep.result(Outcome::Unproven, "`watchdog: true` can only be proven by waiting; run without --no-wait".into()),
+        false => sleep
+            .result(Outcome::Unproven, "`watchdog: true` can only be proven by waiting; run without --no-wait".into()),
     })
 }

@@ -21,7 +21,8 @@ impl<'a> Authority<'a> {
 
     /// From version 16, CREATEROLE reaches only the roles on which it also holds ADMIN.
     fn administers(&self, role: &Role) -> bool {
-        self.superuser || (!role.superuser && (role.we_administer || (self.catalog.major_version < 16 && self.may_create_roles())))
+        self.superuser
+            || (!role.superuser && (role.we_administer || (self.catalog.major_version < 16 && self.may_create_roles())))
     }
 
     pub fn may_alter(&self, role: &Role) -> bool {
@@ -39,7 +40,9 @@ impl<'a> Authority<'a> {
 
     /// `role` is set like any other setting, but pg_settings does not list it.
     pub fn may_set(&self, setting: &str) -> bool {
-        self.superuser || setting == "role" || self.catalog.server.we_may_set.iter().any(|name| name.eq_ignore_ascii_case(setting))
+        self.superuser
+            || setting == "role"
+            || self.catalog.server.we_may_set.iter().any(|name| name.eq_ignore_ascii_case(setting))
     }
 
     pub fn acts_for(&self, role: &str) -> bool {
@@ -55,6 +58,10 @@ impl<'a> Authority<'a> {
     }
 
     pub fn may_revoke(&self, grant: &Grant) -> bool {
-        if grant.grantor == grant.owner || grant.object.kind == Kind::Future { self.acts_for(&grant.owner) } else { self.can_become(&grant.grantor) }
+        if grant.grantor == grant.owner || grant.object.kind == Kind::Future {
+            self.acts_for(&grant.owner)
+        } else {
+            self.can_become(&grant.grantor)
+        }
     }
 }

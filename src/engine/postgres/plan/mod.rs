@@ -54,7 +54,11 @@ pub fn plan(policy: &Policy, catalog: &Catalog, open_databases: &[&str], options
 impl<'a> Planner<'a> {
     fn new(policy: &'a Policy, catalog: &'a Catalog, options: PlanOptions, offline: bool) -> Self {
         let agent = &policy.role.value;
-        let database = if offline { "the current database".into() } else { format!("database {}", display_name(&catalog.server.database)) };
+        let database = if offline {
+            "the current database".into()
+        } else {
+            format!("database {}", display_name(&catalog.server.database))
+        };
         let plan = Plan {
             title: format!("grantproof plan for the role {} in {database}", display_name(agent)),
             preamble: vec![
@@ -68,7 +72,17 @@ impl<'a> Planner<'a> {
             ..Plan::default()
         };
         let authority = Authority::new(catalog, offline);
-        Self { policy, catalog, options, agent, view_owner: managed::view_owner(agent), authority, offline, problems: Vec::new(), plan }
+        Self {
+            policy,
+            catalog,
+            options,
+            agent,
+            view_owner: managed::view_owner(agent),
+            authority,
+            offline,
+            problems: Vec::new(),
+            plan,
+        }
     }
 
     fn finish(self) -> Result<Plan> {
@@ -76,7 +90,8 @@ impl<'a> Planner<'a> {
     }
 
     fn is_accepted(&self, exposure: &Exposure) -> bool {
-        exposure.outcome != Outcome::Pass && self.policy.acceptance(exposure.check, &exposure.object, self.options.today).is_some()
+        exposure.outcome != Outcome::Pass
+            && self.policy.acceptance(exposure.check, &exposure.object, self.options.today).is_some()
     }
 
     fn refuse(&mut self, at: Position, message: impl Into<String>, next_step: impl Into<String>) {

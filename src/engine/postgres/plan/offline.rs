@@ -34,8 +34,15 @@ pub fn offline_plan(policy: &Policy, options: PlanOptions) -> Result<Plan> {
         managed_marker => literal(MARKER),
         group_comment => literal(GROUP_COMMENT),
     };
-    let hazards = vec!["a role created later, or restored without roles, lacks what is taken from PUBLIC until it joins the group".into()];
-    planner.plan.add("The rest, worked out when the script runs", hazards, vec![procedure("provision/offline_rest.sql", rest)]);
+    let hazards = vec![
+        "a role created later, or restored without roles, lacks what is taken from PUBLIC until it joins the group"
+            .into(),
+    ];
+    planner.plan.add(
+        "The rest, worked out when the script runs",
+        hazards,
+        vec![procedure("provision/offline_rest.sql", rest)],
+    );
     planner.plan.notes.push("Made with no server, for a superuser and a database without this role.\nIt covers the usual rights of PUBLIC. Run `grantproof verify` afterwards to find any others.".into());
     planner.finish()
 }

@@ -19,7 +19,13 @@ use crate::verify::{Check, Outcome};
 impl<'a> Planner<'a> {
     /// `memberships` and `own_grants` are as the earlier steps leave them: a schema that the
     /// profile opens can bring a definer routine within reach.
-    pub(super) fn public(&mut self, allowance: &Allowance, memberships: Vec<&Membership>, own_grants: &[Grant], open_databases: &[&str]) {
+    pub(super) fn public(
+        &mut self,
+        allowance: &Allowance,
+        memberships: Vec<&Membership>,
+        own_grants: &[Grant],
+        open_databases: &[&str],
+    ) {
         let (catalog, agent) = (self.catalog, self.agent);
         let others = catalog.grants.iter().filter(|grant| grant.grantee != agent && grant.grantee != self.view_owner);
         let after = |taken: &[&Grant]| {
@@ -29,7 +35,11 @@ impl<'a> Planner<'a> {
         };
         let to_take = |access: &Access<'_>| -> Vec<&'a Grant> {
             let closable = access.exposures().into_iter().filter(|exposure| self.should_take(exposure, open_databases));
-            let wanted: HashSet<_> = closable.filter_map(|exposure| if let Cause::Grant(grant) = exposure.cause { Some(std::ptr::from_ref(grant)) } else { None }).collect();
+            let wanted: HashSet<_> = closable
+                .filter_map(|exposure| {
+                    if let Cause::Grant(grant) = exposure.cause { Some(std::ptr::from_ref(grant)) } else { None }
+                })
+                .collect();
             catalog.grants.iter().filter(|grant| wanted.contains(&std::ptr::from_ref(*grant))).collect()
         };
         // Taking TEMPORARY puts trigger functions out of reach, so it is decided first.
@@ -46,7 +56,8 @@ impl<'a> Planner<'a> {
 
     fn should_take(&self, exposure: &Exposure, open_databases: &[&str]) -> bool {
         let Cause::Grant(grant) = exposure.cause else { return false };
-        let lets_create = exposure.check == Check::OtherDatabases && open_databases.contains(&grant.object.name.as_str());
+        let lets_create =
+            exposure.check == Check::OtherDatabases && open_databases.contains(&grant.object.name.as_str());
         grant.grantee == PUBLIC
             && self.policy.public != PublicMode::Keep
             && (exposure.outcome == Outcome::Fail || lets_create)
@@ -64,17 +75,33 @@ impl<'a> Planner<'a> {
         let mut steps = Vec::new();
         self.own_role(&group, GROUP_COMMENT, None, &mut steps);
 
-        let agents = catalog.roles.values().filter(|role| role.is_managed()).map(|role| role.name.as_str()).chain([self.agent, &self.view_owner, &group]);
-        let excluded: HashSet<&str> = agents.flat_map(|agent| Reach::of(agent, memberships.iter().copied()).roles().collect::<Vec<_>>()).collect();
-        let keepers = catalog.roles.values().filter(|role| role.oid >= FIRST_USER_OID && !role.superuser && !excluded.contains(role.name.as_str()));
+        let agents = catalog.roles.values().filter(|role| role.is_managed()).map(|role| role.name.as_str()).chain([
+            self.agent,
+            &self.view_owner,
+            &group,
+        ]);
+        let excluded: HashSet<&str> = agents
+            .flat_map(|agent| Reach::of(agent, memberships.iter().copied()).roles().collect::<Vec<_>>())
+            .collect();
+        let keepers = catalog
+            .roles
+            .values()
+            .filter(|role| role.oid >= FIRST_USER_OID && !role.superuser && !excluded.contains(role.name.as_str()));
         // Before version 16 a NOINHERIT role gets nothing from a group, so it is given the rights itself.
-        let (joining, direct): (Vec<&Role>, Vec<&Role>) = keepers.partition(|role| role.inherit || catalog.major_version >= 16);
-        let members: HashSet<&str> = memberships.iter().filter(|edge| edge.role == group && edge.inherit).map(|edge| edge.member.as_str()).collect();
-        let joining: Vec<String> = joining.iter().map(|role| role.name.clone()).filter(|name| !members.contains(name.as_str())).collect();
+        let (joining, direct): (Vec<&Role>, Vec<&Role>) =
+            keepers.partition(|role| role.inherit || catalog.major_version >= 16);
+        let members: HashSet<&str> = memberships
+            .iter()
+            .filter(|edge| edge.role == group && edge.inherit)
+            .map(|edge| edge.member.as_str())
+            .collect();
+        let joining: Vec<String> =
+            joining.iter().map(|role| role.name.clone()).filter(|name| !members.contains(name.as_str())).collect();
         if !joining.is_empty() {
             steps.push(self.grant_role(&group, &joining, false));
         }
-        let recipients: Vec<String> = [group.clone()].into_iter().chain(direct.iter().map(|role| role.name.clone())).collect();
+        let recipients: Vec<String> =
+            [group.clone()].into_iter().chain(direct.iter().map(|role| role.name.clone())).collect();
         steps.extend(statements(Change::GrantTo(&recipients), taken.iter().copied()));
         steps.extend(statements(Change::Revoke, taken.iter().copied()));
         steps.extend(nobody_lost(taken, &group));
@@ -91,7 +118,9 @@ impl<'a> Planner<'a> {
     fn left_open(&self, access: &Access) -> Vec<String> {
         let exposures = access.exposures();
         let mut by_reason: IndexMap<_, Vec<&Exposure>> = IndexMap::new();
-        for exposure in exposures.iter().filter(|exposure| exposure.outcome == Outcome::Fail && !self.is_accepted(exposure)) {
+        for exposure in
+            exposures.iter().filter(|exposure| exposure.outcome == Outcome::Fail && !self.is_accepted(exposure))
+        {
             if let Some(reason) = self.why_not_repaired(exposure) {
                 by_reason.entry((exposure.check, reason)).or_default().push(exposure);
             }
@@ -100,13 +129,22 @@ impl<'a> Planner<'a> {
         let note = |((check, reason), group): (&(Check, String), &Vec<&Exposure>)| {
             let findings = findings(access, group.iter().copied());
             let objects: Vec<&str> = findings.iter().map(|finding| finding.object.as_str()).collect();
-            let fixes: indexmap::IndexSet<&str> = findings.iter().take(10).map(|finding| finding.fix.as_str()).filter(|fix| !fix.is_empty()).collect();
+            let fixes: indexmap::IndexSet<&str> =
+                findings.iter().take(10).map(|finding| finding.fix.as_str()).filter(|fix| !fix.is_empty()).collect();
             let fixes: String = fixes.iter().flat_map(|fix| fix.lines()).map(|line| format!("\n    {line}")).collect();
-            let object = if let [only] = objects[..] { format!(" object: {},", serde_json::Value::from(only)) } else { String::new() };
+            let object = if let [only] = objects[..] {
+                format!(" object: {},", serde_json::Value::from(only))
+            } else {
+                String::new()
+            };
             format!(
                 "Not repaired, so `verify` will fail {check} on {}: {reason}.{}{fixes}\n  To accept it instead, add under `accept:`\n    - {{check: {check},{object} reason: WHY, until: {until}}}",
                 some_of(&objects, 3),
-                if fixes.is_empty() { String::new() } else { format!("\n  This closes {}:", count(findings.len().min(10), "finding")) },
+                if fixes.is_empty() {
+                    String::new()
+                } else {
+                    format!("\n  This closes {}:", count(findings.len().min(10), "finding"))
+                },
             )
         };
         by_reason.iter().map(note).collect()
@@ -115,13 +153,24 @@ impl<'a> Planner<'a> {
     /// `None` for what the earlier steps do repair, though the catalog still shows it.
     fn why_not_repaired(&self, exposure: &Exposure) -> Option<String> {
         let administrator = self.administrator();
-        let needs_more = |what: String| format!("{administrator} may not revoke {what}; on a managed service only the provider can");
+        let needs_more =
+            |what: String| format!("{administrator} may not revoke {what}; on a managed service only the provider can");
         Some(match exposure.cause {
-            _ if exposure.holder != self.agent && exposure.holder != PUBLIC => format!("it comes through the role {}, which the agent keeps", role_label(exposure.holder)),
-            Cause::Grant(_) if exposure.holder == PUBLIC && self.policy.public == PublicMode::Keep => "PUBLIC holds it, and the profile says `public: keep`".into(),
-            Cause::Grant(grant) | Cause::GrantOption(grant) if self.was_passed_on(grant) => "the agent has granted it to another role, which would lose it".into(),
-            Cause::Grant(grant) | Cause::GrantOption(grant) => needs_more(format!("what {} granted", role_label(&grant.grantor))),
-            Cause::Membership(edge) if self.authority.may_revoke_membership(edge) => "the agent has granted it to another role, which would lose it".into(),
+            _ if exposure.holder != self.agent && exposure.holder != PUBLIC => {
+                format!("it comes through the role {}, which the agent keeps", role_label(exposure.holder))
+            }
+            Cause::Grant(_) if exposure.holder == PUBLIC && self.policy.public == PublicMode::Keep => {
+                "PUBLIC holds it, and the profile says `public: keep`".into()
+            }
+            Cause::Grant(grant) | Cause::GrantOption(grant) if self.was_passed_on(grant) => {
+                "the agent has granted it to another role, which would lose it".into()
+            }
+            Cause::Grant(grant) | Cause::GrantOption(grant) => {
+                needs_more(format!("what {} granted", role_label(&grant.grantor)))
+            }
+            Cause::Membership(edge) if self.authority.may_revoke_membership(edge) => {
+                "the agent has granted it to another role, which would lose it".into()
+            }
             Cause::Membership(_) => needs_more("this membership".into()),
             Cause::Attribute(attribute) if self.authority.may_remove_attribute(attribute) => return None,
             Cause::Attribute(attribute) => needs_more(attribute.into()),
@@ -141,5 +190,10 @@ fn nobody_lost(taken: &[&Grant], group: &str) -> Option<String> {
         })
     });
     let rights: Vec<Value> = rights.collect();
-    (!rights.is_empty()).then(|| procedure("provision/nobody_lost.sql", context! { rights, group => literal(group), managed_marker => literal(MARKER) }))
+    (!rights.is_empty()).then(|| {
+        procedure(
+            "provision/nobody_lost.sql",
+            context! { rights, group => literal(group), managed_marker => literal(MARKER) },
+        )
+    })
 }

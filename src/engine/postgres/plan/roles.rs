@@ -16,17 +16,28 @@ impl<'a> Planner<'a> {
         match self.own_role(agent, AGENT_COMMENT, Some(connections), &mut steps) {
             None => {
                 self.plan.creates_login = true;
-                hazards.push(format!("no password is shown here. `apply` sets it; in psql, follow with \\password {}", display_name(agent)));
+                hazards.push(format!(
+                    "no password is shown here. `apply` sets it; in psql, follow with \\password {}",
+                    display_name(agent)
+                ));
             }
             Some(role) => {
-                let is_accepted = |attribute| accepted.iter().any(|exposure| exposure.holder == agent && matches!(exposure.cause, Cause::Attribute(held) if held == attribute));
+                let is_accepted = |attribute| {
+                    accepted.iter().any(|exposure| {
+                        exposure.holder == agent
+                            && matches!(exposure.cause, Cause::Attribute(held) if held == attribute)
+                    })
+                };
                 let mut options = self.removable(role, role.powers().filter(|attribute| !is_accepted(*attribute)));
                 if !role.login {
                     hazards.push("this lets a disabled login in again".into());
                     options.push("LOGIN".into());
                 }
                 options.extend(role.inherit.then(|| "NOINHERIT".into()));
-                options.extend((i64::from(role.connection_limit) != connections as i64).then(|| format!("CONNECTION LIMIT {connections}")));
+                options.extend(
+                    (i64::from(role.connection_limit) != connections as i64)
+                        .then(|| format!("CONNECTION LIMIT {connections}")),
+                );
                 steps.extend(alter_role(agent, &options));
             }
         }
@@ -54,18 +65,37 @@ impl<'a> Planner<'a> {
     }
 
     /// Creates or adopts a role, and returns it if it was there before.
-    pub(super) fn own_role(&mut self, name: &str, comment: &str, connections: Option<u64>, steps: &mut Vec<String>) -> Option<&'a Role> {
+    pub(super) fn own_role(
+        &mut self,
+        name: &str,
+        comment: &str,
+        connections: Option<u64>,
+        steps: &mut Vec<String>,
+    ) -> Option<&'a Role> {
         let (at, shown) = (self.policy.role.at, display_name(name));
-        let mark = render("provision/comment.sql", context! { kind => keyword("ROLE"), name => ident(name), text => literal(comment) });
+        let mark = render(
+            "provision/comment.sql",
+            context! { kind => keyword("ROLE"), name => ident(name), text => literal(comment) },
+        );
         let Some(role) = self.catalog.roles.get(name) else {
             if !self.authority.may_create_roles() {
-                self.refuse(at, format!("{} may not create the role {shown}", self.administrator()), "connect as an administrator with CREATEROLE");
+                self.refuse(
+                    at,
+                    format!("{} may not create the role {shown}", self.administrator()),
+                    "connect as an administrator with CREATEROLE",
+                );
             }
             steps.extend([render("provision/create_role.sql", context! { role => ident(name), connections }), mark]);
             return None;
         };
-        if [&self.catalog.server.login, &self.catalog.server.acting_as, &self.catalog.server.database_owner].contains(&&role.name) {
-            self.refuse(at, format!("{shown} is the administrator or the database's owner"), "give the agent a role of its own");
+        if [&self.catalog.server.login, &self.catalog.server.acting_as, &self.catalog.server.database_owner]
+            .contains(&&role.name)
+        {
+            self.refuse(
+                at,
+                format!("{shown} is the administrator or the database's owner"),
+                "give the agent a role of its own",
+            );
         } else if !role.comment.as_ref().is_some_and(|text| text.contains(comment)) {
             if !self.options.adopt {
                 let next_step = "choose another `role`, or pass --adopt to take it over and remove its other rights";
@@ -78,25 +108,34 @@ impl<'a> Planner<'a> {
 
     pub(super) fn grant_role(&self, role: &str, members: &[String], may_become: bool) -> String {
         let version = self.catalog.major_version;
-        render("provision/grant_role.sql", context! { role => ident(role), members => idents(members), may_become, version })
+        render(
+            "provision/grant_role.sql",
+            context! { role => ident(role), members => idents(members), may_become, version },
+        )
     }
 
     fn check_may_alter(&mut self, name: &str, steps: &[String]) {
         if !steps.is_empty() && self.catalog.roles.get(name).is_some_and(|role| !self.authority.may_alter(role)) {
             let message = format!("{} may not change the role {}", self.administrator(), display_name(name));
-            self.refuse(self.policy.role.at, message, "connect as a superuser, or as the administrator who created the role");
+            self.refuse(
+                self.policy.role.at,
+                message,
+                "connect as a superuser, or as the administrator who created the role",
+            );
         }
     }
 
     /// An attribute that the administrator may not remove is reported with what else stays open.
     fn removable(&self, role: &Role, attributes: impl Iterator<Item = &'static str>) -> Vec<String> {
-        let may_remove = |attribute: &&str| self.authority.may_alter(role) && self.authority.may_remove_attribute(attribute);
+        let may_remove =
+            |attribute: &&str| self.authority.may_alter(role) && self.authority.may_remove_attribute(attribute);
         attributes.filter(may_remove).map(|attribute| format!("NO{attribute}")).collect()
     }
 
     fn settings(&mut self) -> Vec<String> {
         let wanted = settings::wanted(self.policy);
-        let stored: Vec<&StoredSetting> = self.catalog.settings.iter().filter(|setting| setting.role.as_deref() == Some(self.agent)).collect();
+        let stored: Vec<&StoredSetting> =
+            self.catalog.settings.iter().filter(|setting| setting.role.as_deref() == Some(self.agent)).collect();
         let mut changes: Vec<(&str, Option<&str>, &[String])> = Vec::new();
         for setting in &stored {
             let is_ours = wanted.iter().any(|(name, _)| *name == setting.name);
@@ -109,17 +148,25 @@ impl<'a> Planner<'a> {
         for (name, values) in &wanted {
             // The server stores a list of names with its own choice of quotes.
             let same = |value: &str| value.replace('"', "") == values.join(", ").replace('"', "");
-            if !stored.iter().any(|setting| setting.name == *name && setting.database.is_none() && setting.value.as_deref().is_some_and(same)) {
+            if !stored.iter().any(|setting| {
+                setting.name == *name && setting.database.is_none() && setting.value.as_deref().is_some_and(same)
+            }) {
                 changes.push((name, None, values));
             }
         }
         let mut steps = Vec::new();
         for (name, database, values) in changes {
-            let step = render("provision/role_setting.sql", context! { role => ident(self.agent), database => database.map(ident), name => ident(name), values => literals(values) });
+            let step = render(
+                "provision/role_setting.sql",
+                context! { role => ident(self.agent), database => database.map(ident), name => ident(name), values => literals(values) },
+            );
             if self.authority.may_set(name) {
                 steps.push(step);
             } else {
-                self.plan.notes.push(format!("Not done, because {} may not set {name}. A superuser can run:\n  {step};", self.administrator()));
+                self.plan.notes.push(format!(
+                    "Not done, because {} may not set {name}. A superuser can run:\n  {step};",
+                    self.administrator()
+                ));
             }
         }
         steps
@@ -127,20 +174,37 @@ impl<'a> Planner<'a> {
 
     /// Revokes the two roles' memberships, and returns all that remain on the server.
     pub(super) fn memberships(&mut self, accepted: &[&Exposure]) -> Vec<&'a Membership> {
-        let is_accepted = |edge: &Membership| accepted.iter().any(|exposure| matches!(exposure.cause, Cause::Membership(held) if std::ptr::eq(held, edge)));
+        let is_accepted = |edge: &Membership| {
+            accepted
+                .iter()
+                .any(|exposure| matches!(exposure.cause, Cause::Membership(held) if std::ptr::eq(held, edge)))
+        };
         let all = &self.catalog.memberships;
         // Revoking ADMIN would take away the memberships that were granted with it.
-        let passed_on = |edge: &Membership| all.iter().any(|other| other.role == edge.role && other.grantor.as_ref() == Some(&edge.member) && other.member != edge.member);
+        let passed_on = |edge: &Membership| {
+            all.iter().any(|other| {
+                other.role == edge.role && other.grantor.as_ref() == Some(&edge.member) && other.member != edge.member
+            })
+        };
         let (mut revoked, kept): (Vec<_>, Vec<_>) = all.iter().partition(|edge| {
-            (edge.member == self.agent || edge.member == self.view_owner) && !is_accepted(edge) && !passed_on(edge) && self.authority.may_revoke_membership(edge)
+            (edge.member == self.agent || edge.member == self.view_owner)
+                && !is_accepted(edge)
+                && !passed_on(edge)
+                && self.authority.may_revoke_membership(edge)
         });
         // What the agent granted to itself goes before the ADMIN that it was granted with.
         revoked.sort_by_key(|edge| edge.grantor.as_ref() != Some(&edge.member));
-        self.plan.add("Memberships outside the profile", Vec::new(), revoked.into_iter().map(revoke_membership).collect());
+        self.plan.add(
+            "Memberships outside the profile",
+            Vec::new(),
+            revoked.into_iter().map(revoke_membership).collect(),
+        );
         kept
     }
 }
 
 fn alter_role(role: &str, options: &[String]) -> Option<String> {
-    (!options.is_empty()).then(|| render("provision/alter_role.sql", context! { role => ident(role), option => keyword(&options.join(" ")) }))
+    (!options.is_empty()).then(|| {
+        render("provision/alter_role.sql", context! { role => ident(role), option => keyword(&options.join(" ")) })
+    })
 }

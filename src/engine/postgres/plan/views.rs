@@ -38,17 +38,24 @@ impl<'a> Planner<'a> {
     pub(super) fn views(&mut self) -> ViewChanges<'a> {
         let (policy, catalog) = (self.policy, self.catalog);
         let twin_schema = managed::twin_schema(self.agent);
-        let compared: Vec<Comparison> = policy.views.iter().map(|view| managed::compare(policy, view, catalog)).collect();
-        let ours: HashSet<u32> = catalog.views.values().filter(|live| self.is_ours(live, &twin_schema)).map(|live| live.oid).collect();
-        let mut actions: Vec<Action> = policy.views.iter().zip(&compared).map(|(view, state)| self.action(view, state, &ours)).collect();
+        let compared: Vec<Comparison> =
+            policy.views.iter().map(|view| managed::compare(policy, view, catalog)).collect();
+        let ours: HashSet<u32> =
+            catalog.views.values().filter(|live| self.is_ours(live, &twin_schema)).map(|live| live.oid).collect();
+        let mut actions: Vec<Action> =
+            policy.views.iter().zip(&compared).map(|(view, state)| self.action(view, state, &ours)).collect();
 
         let mut changes = ViewChanges::default();
-        let in_profile: HashSet<u32> = compared.iter().flat_map(|state| state.live.into_iter().chain(state.twin)).map(|live| live.oid).collect();
+        let in_profile: HashSet<u32> =
+            compared.iter().flat_map(|state| state.live.into_iter().chain(state.twin)).map(|live| live.oid).collect();
         for live in catalog.views.values().filter(|live| ours.contains(&live.oid) && !in_profile.contains(&live.oid)) {
             match self.still_in_use(live, &ours) {
                 None => drop(changes.dropped.insert(live.oid)),
                 Some(why) => {
-                    self.plan.notes.push(format!("Not dropped: {} is gone from the profile, but {why}. The agent loses it.", name_of(live)));
+                    self.plan.notes.push(format!(
+                        "Not dropped: {} is gone from the profile, but {why}. The agent loses it.",
+                        name_of(live)
+                    ));
                     changes.kept.push(live);
                 }
             }
@@ -65,8 +72,12 @@ impl<'a> Planner<'a> {
                 }
             }
             let comment = state.live.filter(|_| *action != Action::Create).and_then(|live| live.comment.as_deref());
-            let wanted = view.limit.map(|limit| format!("{LIMIT_COMMENT} {}, so counts and totals may be incomplete.", count(limit as usize, "row")));
-            if comment != wanted.as_deref() && (wanted.is_some() || comment.is_some_and(|text| text.starts_with(LIMIT_COMMENT))) {
+            let wanted = view.limit.map(|limit| {
+                format!("{LIMIT_COMMENT} {}, so counts and totals may be incomplete.", count(limit as usize, "row"))
+            });
+            if comment != wanted.as_deref()
+                && (wanted.is_some() || comment.is_some_and(|text| text.starts_with(LIMIT_COMMENT)))
+            {
                 comments.push(comment_on(&view.name, wanted.as_deref()));
             }
             if *action == Action::Keep {
@@ -85,10 +96,17 @@ impl<'a> Planner<'a> {
         if !policy.views.is_empty() {
             steps.extend([&policy.schema, &twin_schema].into_iter().filter_map(|schema| self.create_schema(schema)));
         }
-        let dropped: Vec<Value> = catalog.views.iter().filter(|(_, live)| changes.dropped.contains(&live.oid)).map(|(name, _)| name.into()).collect();
+        let dropped: Vec<Value> = catalog
+            .views
+            .iter()
+            .filter(|(_, live)| changes.dropped.contains(&live.oid))
+            .map(|(name, _)| name.into())
+            .collect();
         let locks = 4 * dropped.len() + 3 * changes.written.len();
         if !dropped.is_empty() {
-            changes.hazards.push("dropping a view waits for the queries that are reading it, and gives up after 2 s".into());
+            changes
+                .hazards
+                .push("dropping a view waits for the queries that are reading it, and gives up after 2 s".into());
             steps.push(render("provision/drop_views.sql", context! { views => dropped }));
         }
         if !create.is_empty() {
@@ -96,10 +114,16 @@ impl<'a> Planner<'a> {
             steps.push(set_local("search_path", &["pg_catalog", "public", "pg_temp"]));
             steps.append(&mut create);
             steps.push(set_local("search_path", SAFE_PATH));
-            changes.hazards.push(format!("each view has an ungranted twin in {}, which `verify` compares it with", display_name(&twin_schema)));
+            changes.hazards.push(format!(
+                "each view has an ungranted twin in {}, which `verify` compares it with",
+                display_name(&twin_schema)
+            ));
         }
         steps.append(&mut comments);
-        let fresh: Vec<&QualifiedName> = handed_over.iter().filter(|name| catalog.views.get(name).is_none_or(|live| changes.dropped.contains(&live.oid))).collect();
+        let fresh: Vec<&QualifiedName> = handed_over
+            .iter()
+            .filter(|name| catalog.views.get(name).is_none_or(|live| changes.dropped.contains(&live.oid)))
+            .collect();
         steps.extend(self.strip_default_grants(&fresh));
         steps.extend(self.hand_over(&handed_over));
         steps.extend(statements(Change::Grant, &regrants));
@@ -116,29 +140,46 @@ impl<'a> Planner<'a> {
             return managed::twinned_view(live).is_some();
         }
         let twin = self.catalog.views.get(&QualifiedName::new(twin_schema, &live.name));
-        twin.is_some_and(|twin| twin.definition == live.definition && managed::twinned_view(twin).is_none_or(|name| name == name_of(live)))
+        twin.is_some_and(|twin| {
+            twin.definition == live.definition && managed::twinned_view(twin).is_none_or(|name| name == name_of(live))
+        })
     }
 
     fn action(&mut self, view: &View, state: &Comparison, ours: &HashSet<u32>) -> Action {
         let Some(live) = state.live else {
             if self.catalog.relation(&view.name).is_some() {
-                self.refuse(view.at, format!("{} exists and is not a view", view.name), "rename the view, or set `schema` to another schema");
+                self.refuse(
+                    view.at,
+                    format!("{} exists and is not a view", view.name),
+                    "rename the view, or set `schema` to another schema",
+                );
             }
             return Action::Create;
         };
         let twinned = state.twin.is_some_and(|twin| managed::twinned_view(twin).as_ref() == Some(&view.name));
         if !ours.contains(&live.oid) && !twinned && !self.options.adopt {
             let next_step = "rename the view, set `schema` to another schema, or pass --adopt to replace it";
-            self.refuse(view.at, format!("the view {} exists, and grantproof did not create it for this role", view.name), next_step);
+            self.refuse(
+                view.at,
+                format!("the view {} exists, and grantproof did not create it for this role", view.name),
+                next_step,
+            );
         } else if live.owner != self.view_owner && !self.authority.acts_for(&live.owner) {
-            let message = format!("{} may not change {}, which belongs to {}", self.administrator(), view.name, display_name(&live.owner));
+            let message = format!(
+                "{} may not change {}, which belongs to {}",
+                self.administrator(),
+                view.name,
+                display_name(&live.owner)
+            );
             self.refuse(view.at, message, "connect as a member of that role");
         }
         let has_other_dependents = live.dependents.iter().any(|oid| !ours.contains(oid));
         match &state.difference {
             None if !live.has_write_hooks || has_other_dependents => Action::Keep,
             // Dropping would need CASCADE. If the columns do not allow a replacement, the server says so.
-            _ if has_other_dependents || (!live.has_write_hooks && self.only_adds_columns(view, live)) => Action::Replace,
+            _ if has_other_dependents || (!live.has_write_hooks && self.only_adds_columns(view, live)) => {
+                Action::Replace
+            }
             _ => Action::Create,
         }
     }
@@ -147,20 +188,31 @@ impl<'a> Planner<'a> {
     fn only_adds_columns(&self, view: &View, live: &LiveView) -> bool {
         let ViewBody::Columns { from, columns, .. } = &view.body else { return false };
         let Some(source) = self.catalog.relation(&from.value) else { return false };
-        let shape = |relation| self.catalog.columns_of(relation).iter().map(|c| (c.name.as_str(), (c.type_oid, c.type_modifier, c.collation)));
+        let shape = |relation| {
+            self.catalog
+                .columns_of(relation)
+                .iter()
+                .map(|c| (c.name.as_str(), (c.type_oid, c.type_modifier, c.collation)))
+        };
         let available: HashMap<_, _> = shape(source.oid).collect();
-        let mut wanted = columns.iter().map(|column| (column.value.as_str(), available.get(column.value.as_str()).copied()));
+        let mut wanted =
+            columns.iter().map(|column| (column.value.as_str(), available.get(column.value.as_str()).copied()));
         shape(live.oid).all(|(name, kind)| wanted.next() == Some((name, Some(kind))))
     }
 
     fn others_grants(&self, view: &QualifiedName) -> impl Iterator<Item = &'a Grant> {
-        self.catalog.grants_on(&Object::table(view)).iter().filter(|grant| grant.grantee != self.agent && grant.grantee != self.view_owner)
+        self.catalog
+            .grants_on(&Object::table(view))
+            .iter()
+            .filter(|grant| grant.grantee != self.agent && grant.grantee != self.view_owner)
     }
 
     fn still_in_use(&self, live: &LiveView, ours: &HashSet<u32>) -> Option<String> {
         match self.others_grants(&name_of(live)).next() {
             Some(grant) => Some(format!("{} holds {} on it", role_label(&grant.grantee), grant.describe())),
-            None => live.dependents.iter().any(|oid| !ours.contains(oid)).then(|| "another object depends on it".into()),
+            None => {
+                live.dependents.iter().any(|oid| !ours.contains(oid)).then(|| "another object depends on it".into())
+            }
         }
     }
 
@@ -169,7 +221,8 @@ impl<'a> Planner<'a> {
         let survives = |name: &String| !matches!(&view.body, ViewBody::Columns { columns, .. } if !columns.iter().any(|column| column.value == *name));
         let carried = self.others_grants(&view.name).filter_map(|grant| {
             let columns: Vec<String> = grant.columns.iter().filter(|name| survives(name)).cloned().collect();
-            (columns.is_empty() == grant.columns.is_empty()).then(|| Grant { grantor: grant.owner.clone(), ..grant.on_columns(columns) })
+            (columns.is_empty() == grant.columns.is_empty())
+                .then(|| Grant { grantor: grant.owner.clone(), ..grant.on_columns(columns) })
         });
         carried.collect()
     }
@@ -178,30 +231,63 @@ impl<'a> Planner<'a> {
         let (at, administrator) = (self.policy.role.at, self.administrator());
         let Some(schema) = self.catalog.schemas.get(name) else {
             if !self.offline && !self.catalog.server.we_may_create_schemas {
-                self.refuse(at, format!("{administrator} may not create the schema {}", display_name(name)), "connect as the database's owner");
+                self.refuse(
+                    at,
+                    format!("{administrator} may not create the schema {}", display_name(name)),
+                    "connect as the database's owner",
+                );
             }
-            return Some(render("provision/create_schema.sql", context! { schema => ident(name), if_missing => self.offline }));
+            return Some(render(
+                "provision/create_schema.sql",
+                context! { schema => ident(name), if_missing => self.offline },
+            ));
         };
         if !schema.we_may_create {
             let next_step = format!("connect as a member of its owner, {}", display_name(&schema.owner));
-            self.refuse(at, format!("{administrator} may not create views in the schema {}", display_name(name)), next_step);
+            self.refuse(
+                at,
+                format!("{administrator} may not create views in the schema {}", display_name(name)),
+                next_step,
+            );
         }
         None
     }
 
     fn strip_default_grants(&self, fresh: &[&QualifiedName]) -> Option<String> {
-        let ours = |grant: &Grant| grant.object.kind == Kind::Future && grant.object.detail == "TABLES" && grant.object.name == self.catalog.server.acting_as;
+        let ours = |grant: &Grant| {
+            grant.object.kind == Kind::Future
+                && grant.object.detail == "TABLES"
+                && grant.object.name == self.catalog.server.acting_as
+        };
         let needed = !fresh.is_empty() && (self.offline || self.catalog.grants.iter().any(ours));
-        needed.then(|| procedure("provision/strip_default_grants.sql", context! { views => regclass_literals(fresh.iter().copied()) }))
+        needed.then(|| {
+            procedure(
+                "provision/strip_default_grants.sql",
+                context! { views => regclass_literals(fresh.iter().copied()) },
+            )
+        })
     }
 
     /// Unless a superuser hands it over, a view's new owner needs CREATE on its schema, for that moment.
     fn hand_over(&self, views: &[QualifiedName]) -> Vec<String> {
-        let schemas: BTreeSet<&str> = views.iter().map(|view| view.schema.as_str()).filter(|_| !self.authority.superuser).collect();
-        let lendable = |schema: &&str| self.catalog.schemas.get(*schema).is_none_or(|schema| self.authority.acts_for(&schema.owner));
-        let loan: Vec<Grant> = schemas.into_iter().filter(lendable).map(|schema| Grant::new(Object::named(Kind::Schema, schema), "CREATE", &self.view_owner)).collect();
-        let change = |name: &QualifiedName| render("provision/change_owner.sql", context! { kind => keyword("VIEW"), name => Value::from(name), owner => ident(&self.view_owner) });
-        [statements(Change::Grant, &loan), views.iter().map(change).collect(), statements(Change::Revoke, &loan)].concat()
+        let schemas: BTreeSet<&str> =
+            views.iter().map(|view| view.schema.as_str()).filter(|_| !self.authority.superuser).collect();
+        let lendable = |schema: &&str| {
+            self.catalog.schemas.get(*schema).is_none_or(|schema| self.authority.acts_for(&schema.owner))
+        };
+        let loan: Vec<Grant> = schemas
+            .into_iter()
+            .filter(lendable)
+            .map(|schema| Grant::new(Object::named(Kind::Schema, schema), "CREATE", &self.view_owner))
+            .collect();
+        let change = |name: &QualifiedName| {
+            render(
+                "provision/change_owner.sql",
+                context! { kind => keyword("VIEW"), name => Value::from(name), owner => ident(&self.view_owner) },
+            )
+        };
+        [statements(Change::Grant, &loan), views.iter().map(change).collect(), statements(Change::Revoke, &loan)]
+            .concat()
     }
 
     fn check_lock_capacity(&mut self, locks: usize) {
@@ -214,9 +300,18 @@ impl<'a> Planner<'a> {
 }
 
 /// Adds each rewritten view and twin to `dropped`, and then whatever of the profile's is built on a dropped one.
-fn drop_with_dependents<'a>(compared: &[Comparison], actions: &mut [Action], dropped: &mut HashSet<u32>, all: impl Iterator<Item = &'a LiveView> + Clone) {
+fn drop_with_dependents<'a>(
+    compared: &[Comparison],
+    actions: &mut [Action],
+    dropped: &mut HashSet<u32>,
+    all: impl Iterator<Item = &'a LiveView> + Clone,
+) {
     loop {
-        let orphaned: HashSet<u32> = all.clone().filter(|live| dropped.contains(&live.oid)).flat_map(|live| live.dependents.iter().copied()).collect();
+        let orphaned: HashSet<u32> = all
+            .clone()
+            .filter(|live| dropped.contains(&live.oid))
+            .flat_map(|live| live.dependents.iter().copied())
+            .collect();
         let before = dropped.len();
         for (state, action) in compared.iter().zip(actions.iter_mut()) {
             if state.live.is_some_and(|live| orphaned.contains(&live.oid)) {
@@ -241,7 +336,10 @@ pub fn regclass_literals<'a>(names: impl Iterator<Item = &'a QualifiedName>) -> 
 }
 
 fn comment_on(view: &QualifiedName, text: Option<&str>) -> String {
-    render("provision/comment.sql", context! { kind => keyword("VIEW"), name => Value::from(view), text => text.map(literal) })
+    render(
+        "provision/comment.sql",
+        context! { kind => keyword("VIEW"), name => Value::from(view), text => text.map(literal) },
+    )
 }
 
 fn create_view(view: &View, name: &QualifiedName, replace: bool) -> String {
@@ -254,7 +352,14 @@ fn create_view(view: &View, name: &QualifiedName, replace: bool) -> String {
             filter => filter.as_ref().map(Value::from),
         },
     };
-    let order_by: Vec<Value> = view.order_by.iter().map(|key| context! { column => ident(&key.column), descending => key.descending }).collect();
+    let order_by: Vec<Value> = view
+        .order_by
+        .iter()
+        .map(|key| context! { column => ident(&key.column), descending => key.descending })
+        .collect();
     let (barrier, fence) = (view.hides_rows(), managed::is_fenced(view));
-    render("provision/create_view.sql", context! { name => Value::from(name), replace, barrier, fence, order_by, limit => view.limit, ..body })
+    render(
+        "provision/create_view.sql",
+        context! { name => Value::from(name), replace, barrier, fence, order_by, limit => view.limit, ..body },
+    )
 }

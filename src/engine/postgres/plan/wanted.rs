@@ -22,10 +22,19 @@ pub struct Wanted {
 impl<'a> Planner<'a> {
     pub(super) fn wanted_grants(&mut self, views: &ViewChanges) -> Vec<Wanted> {
         let (policy, catalog, agent) = (self.policy, self.catalog, self.agent);
-        let want = |object, privilege, we_may_grant, at| Wanted { grant: Grant::new(object, privilege, agent), we_may_grant, at };
+        let want = |object, privilege, we_may_grant, at| Wanted {
+            grant: Grant::new(object, privilege, agent),
+            we_may_grant,
+            at,
+        };
         let mut wanted = Vec::new();
         if !self.offline {
-            wanted.push(want(Object::named(Kind::Database, &catalog.server.database), "CONNECT", catalog.server.we_may_grant_connect, policy.role.at));
+            wanted.push(want(
+                Object::named(Kind::Database, &catalog.server.database),
+                "CONNECT",
+                catalog.server.we_may_grant_connect,
+                policy.role.at,
+            ));
         }
         let mut schemas: IndexMap<&str, Position> = IndexMap::new();
         schemas.extend(policy.views.first().map(|view| (policy.schema.as_str(), view.at)));
@@ -33,13 +42,22 @@ impl<'a> Planner<'a> {
         schemas.extend(policy.schemas.iter().map(|schema| (schema.value.as_str(), schema.at)));
         schemas.extend(policy.functions.iter().map(|function| (function.value.name.schema.as_str(), function.at)));
         for (name, at) in schemas {
-            wanted.push(want(Object::named(Kind::Schema, name), "USAGE", catalog.schemas.get(name).is_none_or(|schema| schema.we_may_grant), at));
+            wanted.push(want(
+                Object::named(Kind::Schema, name),
+                "USAGE",
+                catalog.schemas.get(name).is_none_or(|schema| schema.we_may_grant),
+                at,
+            ));
         }
         wanted.extend(policy.views.iter().map(|view| want(Object::table(&view.name), "SELECT", true, view.at)));
-        for table in policy.tables.iter().filter(|table| !policy.schemas.iter().any(|schema| schema.value == table.name.schema)) {
+        for table in
+            policy.tables.iter().filter(|table| !policy.schemas.iter().any(|schema| schema.value == table.name.schema))
+        {
             let columns = table.columns.as_deref().unwrap_or_default();
-            let we_may_grant = self.existing(&table.name, table.at, columns).is_none_or(|relation| relation.we_may_grant);
-            let grant = Grant::new(Object::table(&table.name), "SELECT", agent).on_columns(columns.iter().map(|column| column.value.clone()).collect());
+            let we_may_grant =
+                self.existing(&table.name, table.at, columns).is_none_or(|relation| relation.we_may_grant);
+            let grant = Grant::new(Object::table(&table.name), "SELECT", agent)
+                .on_columns(columns.iter().map(|column| column.value.clone()).collect());
             wanted.push(Wanted { grant, we_may_grant, at: table.at });
         }
         if !self.offline {
@@ -59,17 +77,24 @@ impl<'a> Planner<'a> {
         let Some(relation) = catalog.relation(name).filter(|relation| !relation.is_sequence()) else {
             // Searching every name for each of thousands of mistakes would take minutes.
             let candidates = catalog.relations.values().take(if self.problems.len() < 20 { usize::MAX } else { 0 });
-            let same_name = candidates.clone().find(|other| other.name == name.name && other.schema != name.schema && !other.schema.starts_with("grantproof_"));
+            let same_name = candidates.clone().find(|other| {
+                other.name == name.name && other.schema != name.schema && !other.schema.starts_with("grantproof_")
+            });
             let next_step = same_name
                 .map(|other| format!("did you mean `{}`?", other.qualified_name()))
                 .or_else(|| did_you_mean(&name.to_string(), candidates.map(|other| other.qualified_name().to_string())))
                 .unwrap_or("check the name and the database; upper and lower case count".into());
-            self.refuse(at, format!("the table {name} does not exist in database {}", display_name(&catalog.server.database)), next_step);
+            self.refuse(
+                at,
+                format!("the table {name} does not exist in database {}", display_name(&catalog.server.database)),
+                next_step,
+            );
             return None;
         };
         let live: HashSet<&str> = catalog.columns_of(relation.oid).iter().map(|column| column.name.as_str()).collect();
         for column in columns.iter().filter(|column| !live.contains(column.value.as_str())) {
-            let next_step = did_you_mean(&column.value, &live).unwrap_or("if it was dropped or renamed, change the profile to match".into());
+            let next_step = did_you_mean(&column.value, &live)
+                .unwrap_or("if it was dropped or renamed, change the profile to match".into());
             self.refuse(column.at, format!("{name} has no column `{}`", column.value), next_step);
         }
         Some(relation)
@@ -79,18 +104,32 @@ impl<'a> Planner<'a> {
         let (catalog, at) = (self.catalog, listed.at);
         let Some(schema) = catalog.schemas.get(&listed.value) else {
             if self.policy.views.is_empty() || listed.value != self.policy.schema {
-                let next_step = did_you_mean(&listed.value, catalog.schemas.keys()).unwrap_or("check the name and the database".into());
+                let next_step = did_you_mean(&listed.value, catalog.schemas.keys())
+                    .unwrap_or("check the name and the database".into());
                 self.refuse(at, format!("the schema {} does not exist", display_name(&listed.value)), next_step);
             }
             return;
         };
         let tables = catalog.tables_in(&schema.name).filter(|table| table.owner != self.view_owner);
-        wanted.extend(tables.map(|table| Wanted { grant: Grant::new(Object::table(&table.qualified_name()), "SELECT", self.agent), we_may_grant: table.we_may_grant, at }));
+        wanted.extend(tables.map(|table| Wanted {
+            grant: Grant::new(Object::table(&table.qualified_name()), "SELECT", self.agent),
+            we_may_grant: table.we_may_grant,
+            at,
+        }));
         // Default privileges cover only the tables of the role that they are set for.
         let owners: BTreeSet<&String> = catalog.tables_in(&schema.name).map(|table| &table.owner).collect();
-        for creator in schema.creators.iter().filter(|name| *name != self.agent && catalog.roles.get(*name).is_some_and(|role| !role.is_managed())) {
+        for creator in schema
+            .creators
+            .iter()
+            .filter(|name| *name != self.agent && catalog.roles.get(*name).is_some_and(|role| !role.is_managed()))
+        {
             if self.authority.acts_for(creator) {
-                let object = Object { kind: Kind::Future, schema: schema.name.clone(), name: creator.clone(), detail: "TABLES".into() };
+                let object = Object {
+                    kind: Kind::Future,
+                    schema: schema.name.clone(),
+                    name: creator.clone(),
+                    detail: "TABLES".into(),
+                };
                 wanted.push(Wanted { grant: Grant::new(object, "SELECT", self.agent), we_may_grant: true, at });
             } else if owners.contains(creator) {
                 let (creator, schema) = (display_name(creator), display_name(&schema.name));
@@ -108,8 +147,15 @@ impl<'a> Planner<'a> {
             at: listed.at,
         }));
         if wanted.len() == before {
-            let namesakes: Vec<String> = routines.filter(|routine| routine.name == listed.value.name.name).map(|routine| format!("`{}`", routine.object())).collect();
-            let next_step = if namesakes.is_empty() { "check the name and its schema".into() } else { format!("did you mean {}?", namesakes.join(" or ")) };
+            let namesakes: Vec<String> = routines
+                .filter(|routine| routine.name == listed.value.name.name)
+                .map(|routine| format!("`{}`", routine.object()))
+                .collect();
+            let next_step = if namesakes.is_empty() {
+                "check the name and its schema".into()
+            } else {
+                format!("did you mean {}?", namesakes.join(" or "))
+            };
             self.refuse(listed.at, format!("the routine {} does not exist", listed.value), next_step);
         }
     }
@@ -127,8 +173,14 @@ impl<'a> Planner<'a> {
             {
                 let sorted_by = view.order_by.iter().map(|key| Located { value: key.column.clone(), at: view.at });
                 let columns: Vec<_> = columns.iter().cloned().chain(sorted_by).collect();
-                let we_may_grant = self.existing(&from.value, from.at, &columns).is_none_or(|relation| relation.we_may_grant);
-                need(from.value.clone(), columns.into_iter().map(|column| column.value).collect(), we_may_grant, from.at);
+                let we_may_grant =
+                    self.existing(&from.value, from.at, &columns).is_none_or(|relation| relation.we_may_grant);
+                need(
+                    from.value.clone(),
+                    columns.into_iter().map(|column| column.value).collect(),
+                    we_may_grant,
+                    from.at,
+                );
             }
         }
         for known in views.kept.iter().flat_map(|live| self.catalog.needs_of(live.oid)) {
@@ -138,7 +190,8 @@ impl<'a> Planner<'a> {
             }
         }
         wanted.extend(needs.into_iter().map(|(name, (columns, we_may_grant, at))| Wanted {
-            grant: Grant::new(Object::table(&name), "SELECT", &self.view_owner).on_columns(columns.into_iter().collect()),
+            grant:
+                Grant::new(Object::table(&name), "SELECT", &self.view_owner).on_columns(columns.into_iter().collect()),
             we_may_grant,
             at,
         }));

@@ -1,0 +1,89 @@
+# Finds or gets database servers. Sourced by the other scripts.
+# Packages are only unpacked into a cache folder, so no system service is ever installed or started.
+
+# As root the servers run as the user nobody, who cannot enter root's home.
+if [ "$(id -u)" = 0 ]; then
+  cache=${GRANTPROOF_CACHE:-/var/cache/grantproof}
+else
+  cache=${GRANTPROOF_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/grantproof}
+fi
+debian=$cache/debian
+
+say() { printf '%s\n' "$*" >&2; }
+has() { command -v "$1" >/dev/null; }
+conda_tool() { command -v micromamba || command -v mamba || command -v conda; }
+
+# from_conda FOLDER SPEC...
+from_conda() {
+  local folder=$1
+  shift
+  [ -e "$folder/.complete" ] && return
+  say "Getting $* from conda-forge into $folder"
+  rm -rf "$folder"
+  "$(conda_tool)" create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "$@" >&2
+  touch "$folder/.complete"
+}
+
+# from_debian PACKAGE...: unpacks the packages, and whatever they need that is not installed.
+from_debian() {
+  local marker="$debian/.complete-$*"
+  [ -e "$marker" ] && return
+  say "Getting $* from the distribution's packages into $debian"
+  mkdir -p "$cache/apt/lists/partial" "$cache/apt/archives/partial" "$debian"
+  local apt=(apt-get -qq -o "Dir::State::Lists=$cache/apt/lists" -o "Dir::Cache=$cache/apt" -o Debug::NoLocking=true -o APT::Sandbox::User="$(id -un)")
+  "${apt[@]}" update >&2
+  "${apt[@]}" install --yes --download-only --reinstall --no-install-recommends "$@" >&2
+  for archive in "$cache"/apt/archives/*.deb; do
+    dpkg-deb --extract "$archive" "$debian"
+    rm "$archive"
+  done
+  touch "$marker"
+}
+
+use_unpacked_libraries() {
+  local folder
+  for folder in "$debian"/usr/lib/*-linux-gnu "$debian"/lib/*-linux-gnu; do
+    if [ -d "$folder" ]; then export LD_LIBRARY_PATH=$folder${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}; fi
+  done
+}
+
+# postgres_version MAJOR: prints the folder of that version's programs.
+postgres_version() {
+  from_conda "$cache/postgres/$1" "postgresql=$1"
+  echo "$cache/postgres/$1/bin"
+}
+
+# The PostgreSQL version that this distribution ships.
+debian_postgres_version() {
+  from_debian postgresql-common
+  apt-cache -o "Dir::State::Lists=$cache/apt/lists" -o "Dir::Cache=$cache/apt" depends postgresql | sed -n 's/.*Depends: postgresql-\([0-9]*\)$/\1/p' | head -n 1
+}
+
+# Prints the folder of some PostgreSQL's programs, getting one only if none is installed.
+any_postgres() {
+  local program version
+  for program in "${GRANTPROOF_POSTGRES_BIN:-/nowhere}/initdb" "$(command -v initdb || true)" /usr/lib/postgresql/*/bin/initdb /usr/pgsql-*/bin/initdb; do
+    if [ -x "$program" ]; then dirname "$program" && return; fi
+  done
+  if conda_tool >/dev/null; then
+    postgres_version 18
+  elif has apt-get; then
+    version=$(debian_postgres_version)
+    from_debian "postgresql-$version" "postgresql-client-$version"
+    echo "$debian/usr/lib/postgresql/$version/bin"
+  elif has brew; then
+    say "Getting postgresql@18 with Homebrew"
+    brew install --quiet postgresql@18 >&2
+    echo "$(brew --prefix postgresql@18)/bin"
+  else
+    say "Install PostgreSQL's server programs, or micromamba, and run this again."
+    return 1
+  fi
+}
+
+# Prints the path of pgbouncer.
+pgbouncer_program() {
+  command -v pgbouncer && return
+  from_debian pgbouncer
+  echo "$debian/usr/sbin/pgbouncer"
+}
