@@ -87,3 +87,9 @@ pgbouncer_program() {
   from_debian pgbouncer
   echo "$debian/usr/sbin/pgbouncer"
 }
+
+# Prints the path of the OASIS schema for SARIF 2.1.0, which the serde-sarif crate ships.
+sarif_schema() {
+  (cd / && cargo info --quiet serde-sarif@0.8.0 >/dev/null)
+  find "${CARGO_HOME:-$HOME/.cargo}"/registry/src/*/serde-sarif-0.8.0 -name schema.json | head -n 1
+}

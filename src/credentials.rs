@@ -6,9 +6,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use crate::engine::postgres::Address;
+use crate::engine::{Engine, Url};
 use crate::error::bad_input;
 use crate::report::store::file_prefix;
+use crate::sandbox::random_password;
 
 pub struct UrlFile {
     pub path: PathBuf,
@@ -21,13 +22,31 @@ impl UrlFile {
         }
     }
 
+    /// A stored password for a new login. A file left by an apply that failed is used again.
+    pub fn password_for(&self, engine: &dyn Engine, admin: &Url, user: &str) -> Result<String> {
+        let left_over = self.read()?.and_then(|url| Some((engine.login(&url).ok()?.password?, url)));
+        let same_login = |(password, url): &(String, Url)| {
+            engine.url_for(admin, user, password).is_ok_and(|wanted| wanted.secret() == url.secret())
+        };
+        let password = match left_over.filter(same_login) {
+            Some((password, _)) => password,
+            None => {
+                let password = random_password();
+                self.create(&engine.url_for(admin, user, &password)?)?;
+                password
+            }
+        };
+        eprintln!("The new login's URL is in {}. Move it to your secret store.", self.path.display());
+        Ok(password)
+    }
+
     /// Never overwrites: an older file may hold the only copy of another password.
-    pub fn create(&self, address: &Address) -> Result<()> {
+    pub fn create(&self, url: &Url) -> Result<()> {
         let mut options = OpenOptions::new();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         let written = options.write(true).create_new(true).open(&self.path).and_then(|mut file| {
-            writeln!(file, "{}", address.secret_url())?;
+            writeln!(file, "{}", url.secret())?;
             file.sync_all()
         });
         written.map_err(|error| match error.kind() {
@@ -39,11 +58,11 @@ impl UrlFile {
         })
     }
 
-    pub fn read(&self) -> Result<Option<Address>> {
+    pub fn read(&self) -> Result<Option<Url>> {
         let name = self.path.display().to_string();
         match std::fs::read_to_string(&self.path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            text => Address::parse(&text.with_context(|| format!("cannot read {name}"))?, &name).map(Some),
+            text => Ok(Some(Url::new(&text.with_context(|| format!("cannot read {name}"))?, &name))),
         }
     }
 }

@@ -9,6 +9,7 @@ pub mod error;
 pub mod plan;
 pub mod profile;
 pub mod report;
+pub mod review;
 pub mod sandbox;
 pub mod sensitive;
 pub mod sql;

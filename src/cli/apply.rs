@@ -2,16 +2,15 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
-use super::connection::{AdminUrl, AgentUrl};
+use super::connection::Connections;
 use super::judging::Judging;
 use super::{Exit, output};
 use crate::credentials::UrlFile;
-use crate::engine::postgres::{Address, Administrator};
+use crate::engine::{Login, Url};
 use crate::error::bad_input;
 use crate::plan::{Plan, PlanOptions};
 use crate::profile::{self, Policy};
 use crate::report::Format;
-use crate::sandbox::random_password;
 use crate::sql::display_name;
 use crate::text::count;
 
@@ -34,9 +33,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     url_file: Option<PathBuf>,
     #[command(flatten)]
-    admin: AdminUrl,
-    #[command(flatten)]
-    agent: AgentUrl,
+    connections: Connections,
     #[command(flatten)]
     judging: Judging,
 }
@@ -44,16 +41,22 @@ pub struct Arguments {
 impl Arguments {
     pub async fn run(self) -> Result<Exit> {
         let policy = profile::load(&self.profile)?;
-        let (admin, given) = (self.admin.required(&policy)?, self.agent.optional(&policy)?);
-        let role = &policy.role.value;
+        let (admin, given) =
+            (self.connections.admin(Some(&policy)).required()?, self.connections.agent(Some(&policy)).optional());
+        let engine = policy.engine.engine();
+        let login = given.as_ref().map(|url| engine.login(url)).transpose()?;
         // A pooler may want a suffix, as in `role.project` or `role@server`.
-        if given.as_ref().is_some_and(|agent| {
-            !agent.user().strip_prefix(role).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '@']))
-        }) {
-            return Err(bad_input(format!("the agent URL is not for the profile's role, {}", display_name(role))));
+        let is_agent = |user: &str| {
+            user.strip_prefix(policy.login()).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '@']))
+        };
+        if login.as_ref().is_some_and(|login| !is_agent(&login.user)) {
+            return Err(bad_input(format!(
+                "the agent URL is not for the profile's login, {}",
+                display_name(policy.login())
+            )));
         }
-        let url_file = UrlFile::new(self.url_file.clone(), role, admin.database());
-        if !self.provision(&policy, &admin, given.as_ref(), &url_file).await? {
+        let url_file = UrlFile::new(self.url_file.clone(), policy.login(), &engine.login(&admin)?.database);
+        if !self.provision(&policy, &admin, login, &url_file).await? {
             eprintln!("Nothing was changed.");
             return Ok(Exit::NotReady);
         }
@@ -66,18 +69,13 @@ impl Arguments {
                 "applied, but not verified: set GRANTPROOF_AGENT_URL to the existing login's URL, or pass --no-verify",
             )?,
         };
-        self.judging.run(&agent, Some(&policy)).await
+        self.judging.run(&agent, Some(&admin), Some(&policy)).await
     }
 
     /// False if the user says no.
-    async fn provision(
-        &self,
-        policy: &Policy,
-        admin: &Address,
-        agent: Option<&Address>,
-        url_file: &UrlFile,
-    ) -> Result<bool> {
-        let (administrator, options) = (Administrator::connect(admin).await?, PlanOptions::today(self.adopt));
+    async fn provision(&self, policy: &Policy, admin: &Url, agent: Option<Login>, url_file: &UrlFile) -> Result<bool> {
+        let (engine, options) = (policy.engine.engine(), PlanOptions::today(self.adopt));
+        let mut administrator = engine.administer(admin).await?;
         // No transaction stays open while a person reads.
         let mut approved = None;
         if !self.yes {
@@ -88,29 +86,26 @@ impl Arguments {
             }
             approved = Some(plan);
         }
-        let applying = administrator.begin(policy, options).await?;
+        let plan = administrator.begin(policy, options).await?;
         match approved {
-            Some(plan) => ensure!(
-                plan == applying.plan,
+            Some(approved) => ensure!(
+                approved == plan,
                 "nothing was changed: the server changed after the plan was shown; run apply again"
             ),
-            None => self.show(&applying.plan)?,
+            None => self.show(&plan)?,
         }
-        let (steps, creates_login) = (applying.plan.steps().count(), applying.plan.creates_login);
-        let generated =
-            (creates_login && agent.is_none()).then(|| admin.with_login(&policy.role.value, &random_password()));
-        let password = agent.or(generated.as_ref()).and_then(Address::own_password).filter(|_| creates_login);
-        applying.run(password).await?;
-        // Before the commit, so that the only copy of the password is never just in memory.
-        if let Some(generated) = &generated {
-            url_file.create(generated).context("nothing was changed")?;
-            eprintln!("The new login's URL is in {}. Move it to your secret store.", url_file.path.display());
+        let password = match agent {
+            _ if !plan.creates_login => None,
+            Some(login) => login.password,
+            // Stored before it is set, so that the only copy is never just in memory.
+            None => Some(url_file.password_for(engine, admin, policy.login()).context("nothing was changed")?),
+        };
+        administrator.run(policy, &plan, options, password.as_deref()).await?;
+        administrator.finish().await?;
+        if !plan.is_empty() {
+            eprintln!("Applied {}.", count(plan.steps().count(), "statement"));
         }
-        applying.commit().await?;
-        if steps > 0 {
-            eprintln!("Applied {}.", count(steps, "statement"));
-        }
-        if creates_login && password.is_none() {
+        if plan.creates_login && password.is_none() {
             eprintln!("The agent URL has no password, so the new login has none.");
         }
         Ok(true)

@@ -1,16 +1,12 @@
-use anyhow::{Context, Result};
-use minijinja::context;
+use anyhow::Result;
 
 use super::judging::Judging;
+use super::test::provision;
 use super::{Exit, output};
-use crate::engine::postgres::{Address, Administrator, Session, render};
-use crate::plan::PlanOptions;
+use crate::engine::Kind;
 use crate::profile;
 use crate::report::Format;
-use crate::sandbox::local::{LocalServer, find_binaries};
-use crate::sandbox::random_password;
-use crate::sql::literal;
-use crate::text::count;
+use crate::sandbox::{Sandbox, random_password};
 
 /// Run the whole job on a throwaway PostgreSQL, with no set-up
 #[derive(clap::Args)]
@@ -23,35 +19,31 @@ pub struct Arguments {
 impl Arguments {
     pub async fn run(self) -> Result<Exit> {
         eprintln!("1. Starting a throwaway PostgreSQL with a small freight company's data.");
-        let server = LocalServer::start(&find_binaries().context("no PostgreSQL server is installed")?)?;
-        let first = Address::parse(&server.url("postgres"), "the throwaway server")?;
-        Session::open(&first).await?.client.batch_execute("CREATE DATABASE freight").await?;
-        let admin = first.with_database("freight");
-        let password = random_password();
-        let session = Session::open(&admin).await?;
-        session.client.batch_execute(include_str!("../../profiles/freight.sql")).await?;
-        session.client.batch_execute(&render("demo/homemade.sql", context! { password => literal(&password) })).await?;
+        let mut sandbox = Sandbox::start(Kind::Postgres, "postgres").await?;
+        let (password, sample) = (random_password(), tempfile::NamedTempFile::new()?);
+        let homemade = include_str!("../../templates/postgres/demo/homemade.sql")
+            .replace("PASSWORD NULL", &format!("PASSWORD '{password}'"));
+        std::fs::write(&sample, include_str!("../../profiles/freight.sql").to_owned() + &homemade)?;
+        sandbox.loader.create_database("freight").await?;
+        sandbox.loader.load(sample.path()).await?;
+        let admin = sandbox.loader.url();
 
         eprintln!(
             "\n2. Auditing a home-made \"read-only\" role: SELECT on each table in ops, and read-only by default.\n"
         );
-        let homemade =
-            self.judging.examine(&admin.with_login("homemade_reader", &password), None, output::progress()).await?;
-        match self.judging.format {
-            Format::Table => output::print(&homemade.render(Format::Table)?)?,
-            _ => anstream::eprint!("{}", homemade.render(Format::Table)?),
+        let homemade = Kind::Postgres.engine().url_for(&admin, "homemade_reader", &password)?;
+        let audit = self.judging.examine(&homemade, None, None, output::progress()).await?.render(Format::Table)?;
+        if self.judging.format == Format::Table {
+            output::print(&audit)?
+        } else {
+            anstream::eprint!("{audit}")
         }
 
+        eprintln!("\n3. Applying profiles/freight.yaml.");
         let policy = profile::from_text("profiles/freight.yaml", include_str!("../../profiles/freight.yaml"))?;
-        let applying = Administrator::connect(&admin).await?.begin(&policy, PlanOptions::today(false)).await?;
-        eprintln!(
-            "\n3. Applying profiles/freight.yaml: {} in one transaction.",
-            count(applying.plan.steps().count(), "statement")
-        );
-        applying.run(Some(&password)).await?;
-        applying.commit().await?;
+        let agent = provision(&policy, &admin, false).await?;
 
         eprintln!("\n4. Logging in as {} and trying to cross the boundary.\n", policy.role.value);
-        self.judging.run(&admin.with_login(&policy.role.value, &password), Some(&policy)).await
+        self.judging.run(&agent, None, Some(&policy)).await
     }
 }

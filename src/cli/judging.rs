@@ -7,7 +7,7 @@ use chrono::{SubsecRound, Utc};
 use indicatif::ProgressBar;
 
 use super::{Exit, output};
-use crate::engine::postgres::{self, Address};
+use crate::engine::Url;
 use crate::profile::Policy;
 use crate::report::{Format, Report, Verdict, store};
 use crate::verify::{self, Options, Outcome};
@@ -40,16 +40,26 @@ pub enum FailOn {
 }
 
 impl Judging {
-    pub async fn examine(&self, agent: &Address, policy: Option<&Policy>, progress: ProgressBar) -> Result<Report> {
+    pub async fn examine(
+        &self,
+        agent: &Url,
+        admin: Option<&Url>,
+        policy: Option<&Policy>,
+        progress: ProgressBar,
+    ) -> Result<Report> {
         let options = Options { wait: !self.no_wait, exhaustive: self.exhaustive, progress };
-        let examination = postgres::examine(agent, policy, &options).await?;
+        let examination = policy
+            .map_or(agent.kind(), |policy| policy.engine)
+            .engine()
+            .examine(agent, admin, policy, &options)
+            .await?;
         Ok(verify::conclude(examination, policy, Utc::now().trunc_subsecs(3)))
     }
 
     /// Examines the login, prints the result and stores the report.
-    pub async fn run(&self, agent: &Address, policy: Option<&Policy>) -> Result<Exit> {
-        let report = self.examine(agent, policy, output::progress()).await?;
-        output::print(&report.render(self.format)?)?;
+    pub async fn run(&self, agent: &Url, admin: Option<&Url>, policy: Option<&Policy>) -> Result<Exit> {
+        let report = self.examine(agent, admin, policy, output::progress()).await?;
+        output::show(self.format, |format| report.render(format))?;
         eprintln!("\nReport: {} (and .json)", store::save(&report, &self.out)?.display());
         Ok(self.fail_on.exit(&report))
     }

@@ -8,7 +8,10 @@ mod explain;
 mod judging;
 mod output;
 mod plan;
+mod report;
+mod review;
 mod schema;
+mod test;
 mod validate;
 mod verify;
 
@@ -42,6 +45,9 @@ enum Command {
     Plan(plan::Arguments),
     Apply(apply::Arguments),
     Verify(verify::Arguments),
+    Test(test::Arguments),
+    Review(review::Arguments),
+    Report(report::Arguments),
     Explain(explain::Arguments),
     Schema(schema::Arguments),
 }
@@ -64,6 +70,9 @@ impl Command {
             Self::Plan(arguments) => arguments.run().await,
             Self::Apply(arguments) => arguments.run().await,
             Self::Verify(arguments) => arguments.run().await,
+            Self::Test(arguments) => arguments.run().await,
+            Self::Review(arguments) => arguments.run().await,
+            Self::Report(arguments) => arguments.run(),
             Self::Explain(arguments) => arguments.run(),
             Self::Schema(arguments) => arguments.run(),
         }

@@ -1,12 +1,14 @@
 //! Results go to stdout, and everything else to stderr.
 
+use std::fs::File;
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::error::bad_input;
+use crate::report::Format;
 
 /// A reader that stops early, as `head` does, must not change the exit code.
 pub fn print(text: &str) -> Result<()> {
@@ -18,6 +20,17 @@ pub fn print(text: &str) -> Result<()> {
     written
         .and_then(|()| std::io::stdout().flush())
         .or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error.into()) })
+}
+
+/// Prints a report. For GitHub it also adds the Markdown to the job's summary.
+pub fn show(format: Format, render: impl Fn(Format) -> Result<String>) -> Result<()> {
+    print(&render(format)?)?;
+    if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|_| format == Format::Github) {
+        let summary = File::options().create(true).append(true).open(path);
+        let markdown = render(Format::Markdown)?;
+        summary.and_then(|mut file| file.write_all(markdown.as_bytes())).context("cannot write the job summary")?;
+    }
+    Ok(())
 }
 
 /// Draws only on a terminal.

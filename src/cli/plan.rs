@@ -2,9 +2,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::connection::{AdminUrl, AgentUrl};
+use super::connection::Connections;
 use super::{Exit, output};
-use crate::engine::postgres::{Administrator, offline_plan};
 use crate::plan::PlanOptions;
 use crate::profile;
 
@@ -26,20 +25,19 @@ pub struct Arguments {
     #[arg(long)]
     adopt: bool,
     #[command(flatten)]
-    admin: AdminUrl,
-    #[command(flatten)]
-    _agent: AgentUrl,
+    connections: Connections,
 }
 
 impl Arguments {
     pub async fn run(self) -> Result<Exit> {
         let (policy, options) = (profile::load(&self.profile)?, PlanOptions::today(self.adopt));
         let plan = if self.offline {
-            offline_plan(&policy, options)?
+            policy.engine.engine().offline_plan(&policy, options)?
         } else {
-            let administrator = Administrator::connect(&self.admin.required(&policy)?).await?;
+            let mut administrator =
+                policy.engine.engine().administer(&self.connections.admin(Some(&policy)).required()?).await?;
             let plan = administrator.plan(&policy, options).await?;
-            administrator.close().await;
+            administrator.finish().await?;
             plan
         };
         output::print(&plan.script())?;

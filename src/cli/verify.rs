@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::Exit;
-use super::connection::{AdminUrl, AgentUrl};
+use super::connection::Connections;
 use super::judging::Judging;
 use crate::profile;
 
@@ -16,9 +16,7 @@ pub struct Arguments {
     /// The profile, a YAML file
     profile: PathBuf,
     #[command(flatten)]
-    agent: AgentUrl,
-    #[command(flatten)]
-    admin: AdminUrl,
+    connections: Connections,
     #[command(flatten)]
     judging: Judging,
 }
@@ -26,6 +24,8 @@ pub struct Arguments {
 impl Arguments {
     pub async fn run(self) -> Result<Exit> {
         let policy = profile::load(&self.profile)?;
-        self.judging.run(&self.agent.required(Some(&policy))?, Some(&policy)).await
+        let (agent, admin) =
+            (self.connections.agent(Some(&policy)).required()?, self.connections.admin(Some(&policy)).optional());
+        self.judging.run(&agent, admin.as_ref(), Some(&policy)).await
     }
 }

@@ -1,3 +1,86 @@
-//! One module per database engine. Driver types stay inside it.
+//! What each database engine provides. Driver types stay inside its module.
 
 pub mod postgres;
+mod url;
+
+use std::path::Path;
+
+use anyhow::Result;
+use async_trait::async_trait;
+pub use url::{Login, Url};
+
+use crate::plan::{Plan, PlanOptions};
+use crate::profile::Policy;
+use crate::verify::{Examination, Options};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Postgres,
+}
+
+impl Kind {
+    pub fn engine(self) -> &'static dyn Engine {
+        match self {
+            Self::Postgres => &postgres::Postgres,
+        }
+    }
+}
+
+#[async_trait(?Send)]
+pub trait Engine {
+    /// Whom a connection string logs in as. Fails if the string is malformed.
+    fn login(&self, url: &Url) -> Result<Login>;
+
+    /// The same server and database, for another login.
+    fn url_for(&self, url: &Url, user: &str, password: &str) -> Result<Url>;
+
+    fn offline_plan(&self, policy: &Policy, options: PlanOptions) -> Result<Plan>;
+
+    async fn administer(&self, admin: &Url) -> Result<Box<dyn Administrator>>;
+
+    /// With no profile, the claim is that the login is read-only and time-limited.
+    /// `admin` is used only to read what the engine hides from the agent.
+    async fn examine(
+        &self,
+        agent: &Url,
+        admin: Option<&Url>,
+        policy: Option<&Policy>,
+        options: &Options,
+    ) -> Result<Examination>;
+
+    /// Only for a throwaway server.
+    async fn loader(&self, admin: &Url) -> Result<Box<dyn Loader>>;
+}
+
+/// The administrator's connection. Dropping it abandons whatever has not been committed.
+#[async_trait(?Send)]
+pub trait Administrator {
+    /// Only reads.
+    async fn plan(&mut self, policy: &Policy, options: PlanOptions) -> Result<Plan>;
+
+    /// Waits its turn behind any other apply, then plans from what that one left.
+    async fn begin(&mut self, policy: &Policy, options: PlanOptions) -> Result<Plan>;
+
+    /// Runs the plan that `begin` gave. `password` is for a new login.
+    async fn run(&mut self, policy: &Policy, plan: &Plan, options: PlanOptions, password: Option<&str>) -> Result<()>;
+
+    /// Commits what was run, if anything, and disconnects.
+    async fn finish(self: Box<Self>) -> Result<()>;
+}
+
+/// Runs a user's SQL files as the engine's own client would.
+#[async_trait(?Send)]
+pub trait Loader {
+    /// Creates a database, and goes on in it.
+    async fn create_database(&mut self, name: &str) -> Result<()>;
+
+    async fn load(&mut self, file: &Path) -> Result<()>;
+
+    /// Of the database in which the last file ended.
+    fn url(&self) -> Url;
+
+    /// Roles that the files took for granted, and that were made up for them.
+    fn invented_roles(&self) -> &[String] {
+        &[]
+    }
+}

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::reader::Reader;
 use super::yaml::{Node, Value};
 use super::*;
+use crate::engine::Kind;
 use crate::verify::Check;
 
 const KEYS: &[&str] = &[
@@ -48,6 +49,7 @@ pub fn policy(root: &Node, source: Source) -> anyhow::Result<Policy> {
     }
     overlaps(reader, &views, &tables, &schemas);
     let policy = Policy {
+        engine: Kind::Postgres,
         role: role.unwrap_or(Located { value: String::new(), at: root.at }),
         owner: fields.get("owner").and_then(|node| reader.prose(node)),
         review_by: fields.get("review_by").and_then(|node| Some(Located { value: reader.date(node)?, at: node.at })),

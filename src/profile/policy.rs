@@ -5,12 +5,14 @@ use std::fmt;
 use chrono::NaiveDate;
 
 use super::{Limits, Position, Source};
+use crate::engine::Kind;
 use crate::sql::{Fragment, QualifiedName};
 use crate::verify::Check;
 
 #[derive(Debug)]
 pub struct Policy {
     pub source: Source,
+    pub engine: Kind,
     pub role: Located<String>,
     pub owner: Option<String>,
     pub review_by: Option<Located<NaiveDate>>,
@@ -30,6 +32,11 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// The name that the agent logs in with.
+    pub fn login(&self) -> &str {
+        &self.role.value
+    }
+
     /// The entry that accepts a finding on the given day.
     pub fn acceptance(&self, check: Check, object: &str, today: NaiveDate) -> Option<&Acceptance> {
         self.accept.iter().find(|entry| entry.covers(check, object) && today <= entry.until)

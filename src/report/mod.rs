@@ -2,19 +2,36 @@
 
 mod checklist;
 mod digest;
-mod markdown;
+pub mod github;
+pub mod html;
+pub mod junit;
+pub mod markdown;
 mod model;
+pub mod sarif;
 pub mod store;
-mod table;
+pub mod table;
 
 pub use checklist::checklist;
+pub use digest::tally;
 pub use model::*;
+
+use crate::verify::Check;
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
     Table,
     Json,
     Markdown,
+    Html,
+    Junit,
+    Sarif,
+    Github,
+}
+
+/// A problem with a profile that no report holds, such as a database that is down.
+pub struct Unchecked<'a> {
+    pub profile: &'a str,
+    pub why: String,
 }
 
 impl Report {
@@ -23,6 +40,33 @@ impl Report {
             Format::Table => table::render(self),
             Format::Json => serde_json::to_string_pretty(self)? + "\n",
             Format::Markdown => markdown::render(self)?,
+            Format::Html => html::render(self)?,
+            Format::Junit => junit::render(&[self], &[])?,
+            Format::Sarif => sarif::render(&[self], &[])?,
+            Format::Github => github::render(&[self], &[]),
         })
+    }
+
+    /// False for a run that stopped once it saw who had logged in.
+    pub fn is_complete(&self) -> bool {
+        self.results.iter().any(|result| result.check != Check::Identity && result.evidence != Evidence::Profile)
+    }
+}
+
+impl CheckResult {
+    /// The finding as plain text, for formats that have one message field.
+    fn in_words(&self) -> String {
+        let mut text = format!("{}: {}", self.object, self.observed);
+        let reason = self
+            .accepted
+            .as_ref()
+            .map(|accepted| format!("until {}: {}", accepted.until, accepted.reason))
+            .unwrap_or_default();
+        for (label, part) in
+            [("Accepted", &reason), ("Path", &self.path.join(" → ")), ("Tried", &self.statement), ("Fix", &self.fix)]
+        {
+            text.extend((!part.is_empty()).then(|| format!("\n{label}: {part}")));
+        }
+        crate::text::printable(&text).into_owned()
     }
 }

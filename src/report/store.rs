@@ -1,11 +1,12 @@
 //! Dated report files. None is ever overwritten, or seen half-written.
 
+use std::collections::{BTreeSet, HashSet};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{Format, Report};
+use super::{FORMAT_VERSION, Format, Report};
 
 /// Returns the path of the Markdown file. The JSON file lies beside it.
 pub fn save(report: &Report, folder: &Path) -> Result<PathBuf> {
@@ -51,4 +52,62 @@ fn write_new(path: &Path, text: &str) -> std::io::Result<()> {
     file.write_all(text.as_bytes())?;
     file.as_file().sync_data()?;
     file.persist_noclobber(path).map(drop).map_err(|error| error.error)
+}
+
+pub fn open(path: &Path) -> Result<Report> {
+    #[derive(serde::Deserialize)]
+    struct Version {
+        format_version: u32,
+    }
+    let read = || {
+        let text = std::io::read_to_string(crate::text::decoded(std::fs::File::open(path)?))?;
+        // serde's own message could quote the file, which may be something else altogether.
+        let damaged =
+            |error: serde_json::Error| anyhow::anyhow!("it is not a whole JSON report (line {})", error.line());
+        let Version { format_version } = serde_json::from_str(&text).map_err(damaged)?;
+        anyhow::ensure!(format_version <= FORMAT_VERSION, "a newer grantproof wrote it, in format {format_version}");
+        serde_json::from_str::<Report>(&text).map_err(damaged)
+    };
+    let mut report = read().with_context(|| format!("cannot read {}", path.display()))?;
+    report.results.sort_by_key(|result| (std::cmp::Reverse(result.outcome), result.check));
+    Ok(report)
+}
+
+/// The reports that a folder held at one moment.
+pub struct Archive {
+    /// Newest first for each role and database.
+    files: Vec<PathBuf>,
+    pub damaged: BTreeSet<String>,
+}
+
+impl Archive {
+    pub fn open(folder: &Path) -> Self {
+        let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let mut files: Vec<PathBuf> =
+            entries.filter(|path| path.extension().is_some_and(|extension| extension == "json")).collect();
+        // Within one second, `-10` comes after `-9`, and both after the bare name.
+        files.sort_by_cached_key(|path| {
+            let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+            let (time, attempt) = stem.rsplit_once('Z').unwrap_or((&stem, ""));
+            std::cmp::Reverse((time.to_owned(), attempt.trim_start_matches('-').parse().unwrap_or(1u32)))
+        });
+        Self { files, damaged: BTreeSet::new() }
+    }
+
+    /// The last report on the same login. Two servers can share role and database names, so one
+    /// that belongs to another of the `profiles` under review is passed over.
+    pub fn before(&mut self, report: &Report, profiles: &HashSet<String>) -> Option<Report> {
+        let prefix = file_prefix(&report.role, &report.database);
+        let named_alike = self
+            .files
+            .iter()
+            .filter(|path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&prefix)));
+        let mut readable =
+            named_alike.filter_map(|path| open(path).map_err(|error| self.damaged.insert(format!("{error:#}"))).ok());
+        readable.find(|old| {
+            let same_profile =
+                old.profile == report.profile || old.profile.as_ref().is_some_and(|path| !profiles.contains(path));
+            (&old.role, &old.database) == (&report.role, &report.database) && same_profile && old.is_complete()
+        })
+    }
 }

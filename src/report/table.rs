@@ -25,7 +25,15 @@ pub fn new_table(header: &[&str]) -> Table {
     table
 }
 
-pub fn verdict_color(verdict: Verdict) -> AnsiColor {
+pub fn verdict_cell(verdict: Verdict) -> Cell {
+    match verdict {
+        Verdict::Ready => Cell::new("ready").fg(Color::Green),
+        Verdict::NotReady => Cell::new("not ready").fg(Color::Red),
+        Verdict::Unknown => Cell::new("no verdict").fg(Color::Magenta),
+    }
+}
+
+fn verdict_color(verdict: Verdict) -> AnsiColor {
     match verdict {
         Verdict::Ready => AnsiColor::Green,
         Verdict::NotReady => AnsiColor::Red,
@@ -33,7 +41,7 @@ pub fn verdict_color(verdict: Verdict) -> AnsiColor {
     }
 }
 
-pub fn render(report: &Report) -> String {
+pub(super) fn render(report: &Report) -> String {
     let digest = Digest::new(report, FINDINGS_PER_CHECK, 15);
     let style = Style::new().bold().fg_color(Some(verdict_color(report.verdict).into()));
     let (role, database) = (display_name(&report.role), display_name(&report.database));

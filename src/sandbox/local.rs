@@ -1,4 +1,4 @@
-//! A PostgreSQL server from installed binaries, on loopback, in a temporary folder.
+//! A server's process and temporary folder, whatever the engine.
 
 use std::fs::File;
 use std::net::TcpListener;
@@ -9,145 +9,54 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 
-use super::random_password;
-
-/// Names the folder that holds `initdb`, in place of the search.
-pub const BINARIES_VARIABLE: &str = "GRANTPROOF_POSTGRES_BIN";
-
-/// The folder of an installed server: the one on PATH, or else the newest in a usual place.
-pub fn find_binaries() -> Option<PathBuf> {
-    if let Some(folder) = std::env::var_os(BINARIES_VARIABLE).filter(|folder| !folder.is_empty()) {
-        return Some(folder.into());
-    }
-    let parents = [
-        "/usr/lib/postgresql",
-        "/usr",
-        "/opt/homebrew/opt",
-        "/usr/local/opt",
-        "/Applications/Postgres.app/Contents/Versions",
-        r"C:\Program Files\PostgreSQL",
-    ];
-    let mut usual: Vec<PathBuf> =
-        parents.iter().flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path().join("bin")).collect();
-    usual.sort_by_key(|folder| {
-        std::cmp::Reverse(folder.to_string_lossy().replace(|c: char| !c.is_ascii_digit(), "").parse().unwrap_or(0u32))
-    });
-    let on_path = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
-    on_path.into_iter().chain(usual).find(|folder| {
-        ["initdb", "postgres"]
-            .iter()
-            .all(|name| folder.join(name).with_extension(std::env::consts::EXE_EXTENSION).is_file())
-    })
-}
-
 /// Dropping it stops the server and removes its files.
-pub struct LocalServer {
+pub struct Local {
     process: Option<Child>,
     folder: TempDir,
     binaries: PathBuf,
+    /// Ends the server at once, yet lets it free what a kill would leave behind.
+    quit: fn(&Self, &mut Child),
     pub port: u16,
-    pub password: String,
 }
 
-impl LocalServer {
-    pub fn start(binaries: &Path) -> Result<Self> {
-        let mut server = Self::prepare(binaries)?;
-        let password_file = server.folder().join("password");
-        std::fs::write(&password_file, &server.password)?;
-        hand_over(&password_file)?;
-        let mut initdb = server.command("initdb");
-        initdb.args([
-            "--no-sync",
-            "--auth=scram-sha-256",
-            "--username=postgres",
-            "--encoding=UTF8",
-            "--locale=C",
-            "--pgdata=data",
-            "--pwfile=password",
-        ]);
-        let output = initdb.output().with_context(|| {
-            format!(
-                "cannot run initdb from {}{}",
-                binaries.display(),
-                if is_root() { " as the user nobody" } else { "" }
-            )
-        })?;
-        ensure!(output.status.success(), "initdb failed: {}", String::from_utf8_lossy(&output.stderr).trim());
-        server.launch(&[])?;
-        Ok(server)
+/// The folder that the variable names, or else the first on PATH or among the usual ones that holds
+/// all of the programs. The variable can also say `none`.
+pub fn find_programs(variable: &str, programs: &[&str], usual: impl IntoIterator<Item = PathBuf>) -> Option<PathBuf> {
+    if let Some(folder) = std::env::var_os(variable).filter(|folder| !folder.is_empty()) {
+        return (folder != "none").then(|| folder.into());
     }
+    let on_path: Vec<PathBuf> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
+    let has = |folder: &Path, name: &str| folder.join(name).with_extension(std::env::consts::EXE_EXTENSION).is_file();
+    on_path.into_iter().chain(usual).find(|folder| programs.iter().all(|name| has(folder, name)))
+}
 
-    /// An empty folder for a server, whose `data` the caller fills before `launch`.
-    pub fn prepare(binaries: &Path) -> Result<Self> {
+impl Local {
+    pub fn new(binaries: &Path, quit: fn(&Self, &mut Child)) -> Result<Self> {
         let folder =
             tempfile::Builder::new().prefix("grantproof-").tempdir().context("cannot create a temporary folder")?;
         hand_over(folder.path())?;
-        Ok(Self {
-            process: None,
-            folder,
-            binaries: std::path::absolute(binaries)?,
-            port: 0,
-            password: random_password(),
-        })
-    }
-
-    /// Starts the server, or starts it again, with further settings.
-    pub fn launch(&mut self, settings: &[&str]) -> Result<()> {
-        self.stop();
-        let log = self.folder().join("log");
-        // Another process can take the port between our choosing it and the server's binding it.
-        for attempt in 0..5 {
-            if self.port == 0 || attempt > 0 {
-                self.port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
-            }
-            let mut command = self.command("postgres");
-            command
-                .args(["-D", "data", "-p", &self.port.to_string()])
-                .stdout(Stdio::null())
-                .stderr(File::create(&log)?);
-            let defaults = [
-                "listen_addresses=127.0.0.1",
-                "unix_socket_directories=",
-                "fsync=off",
-                "full_page_writes=off",
-                "password_encryption=scram-sha-256",
-            ];
-            command.args(defaults.iter().chain(settings).flat_map(|setting| ["-c", setting]));
-            self.process = Some(command.spawn().context("cannot run postgres")?);
-            if self.becomes_ready()? {
-                return Ok(());
-            }
-        }
-        bail!("the throwaway server did not start: {}", std::fs::read_to_string(log)?.trim())
-    }
-
-    fn becomes_ready(&mut self) -> Result<bool> {
-        let (started, status_file) = (Instant::now(), self.folder().join("data/postmaster.pid"));
-        while let Some(process) = &mut self.process {
-            if process.try_wait()?.is_some() {
-                self.process = None;
-            } else if std::fs::read_to_string(&status_file).is_ok_and(|status| status.trim_end().ends_with("ready")) {
-                return Ok(true);
-            }
-            ensure!(started.elapsed() < Duration::from_secs(60), "the throwaway server was not ready within 60 s");
-            std::thread::sleep(Duration::from_millis(5));
-        }
-        Ok(false)
+        Ok(Self { process: None, folder, binaries: std::path::absolute(binaries)?, quit, port: 0 })
     }
 
     pub fn folder(&self) -> &Path {
         self.folder.path()
     }
 
-    pub fn url(&self, database: &str) -> String {
-        format!("postgres://postgres:{}@127.0.0.1:{}/{database}?sslmode=disable", self.password, self.port)
+    /// Writes a file that only the server's user can read.
+    pub fn write_private(&self, name: &str, text: &str) -> Result<PathBuf> {
+        let path = self.folder().join(name);
+        std::fs::write(&path, text)?;
+        hand_over(&path)?;
+        Ok(path)
     }
 
     /// One of the server's programs, run in its folder as the server's user.
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(self.binaries.join(program));
         command.current_dir(self.folder()).stdin(Stdio::null());
-        for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("PG")) {
+        for (name, _) in std::env::vars_os()
+            .filter(|(name, _)| ["PG", "MYSQL"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)))
+        {
             command.env_remove(name);
         }
         #[cfg(unix)]
@@ -162,36 +71,67 @@ impl LocalServer {
         command
     }
 
+    pub fn run(&self, command: &mut Command) -> Result<()> {
+        let program = command.get_program().to_string_lossy().into_owned();
+        let output =
+            command.output().with_context(|| format!("cannot run {program} (root runs it as the user nobody)"))?;
+        ensure!(output.status.success(), "{program} failed: {}", String::from_utf8_lossy(&output.stderr).trim());
+        Ok(())
+    }
+
+    /// Starts the server, or starts it again. Its output goes to the file `log`.
+    pub fn launch(&mut self, command: impl Fn(&Self) -> Command, is_ready: impl Fn(&Self) -> bool) -> Result<()> {
+        self.stop();
+        let log = self.folder().join("log");
+        // Another process can take the port between our choosing it and the server's binding it.
+        for attempt in 0..3 {
+            if self.port == 0 || attempt > 0 {
+                self.port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+            }
+            let process = command(self)
+                .stdout(Stdio::null())
+                .stderr(File::create(&log)?)
+                .spawn()
+                .context("cannot run the server")?;
+            self.process = Some(process);
+            let started = Instant::now();
+            while self.process.as_mut().is_some_and(|process| matches!(process.try_wait(), Ok(None))) {
+                if is_ready(self) {
+                    return Ok(());
+                }
+                ensure!(
+                    started.elapsed() < Duration::from_secs(120),
+                    "the throwaway server was not ready within 120 s"
+                );
+                std::thread::sleep(Duration::from_millis(5));
+            }
+            self.process = None;
+        }
+        bail!("the throwaway server did not start: {}", std::fs::read_to_string(log)?.trim())
+    }
+
+    pub fn process_id(&self) -> Option<u32> {
+        self.process.as_ref().map(Child::id)
+    }
+
     pub fn stop(&mut self) {
         if let Some(mut process) = self.process.take() {
-            // Unlike a kill, an immediate shutdown ends the backends and frees shared memory.
-            let _ = self
-                .command("pg_ctl")
-                .args(["kill", "QUIT", &process.id().to_string()])
-                .status()
-                .map_err(|_| process.kill());
+            (self.quit)(self, &mut process);
             let _ = process.wait();
         }
     }
 }
 
-impl Drop for LocalServer {
+impl Drop for Local {
     fn drop(&mut self) {
         self.stop();
     }
 }
 
-/// PostgreSQL refuses to run as root.
+/// Database servers refuse to run as root.
 #[cfg(unix)]
 fn unprivileged_user() -> Option<nix::unistd::User> {
-    is_root().then(|| nix::unistd::User::from_name("nobody").ok().flatten()).flatten()
-}
-
-fn is_root() -> bool {
-    #[cfg(unix)]
-    return nix::unistd::geteuid().is_root();
-    #[cfg(not(unix))]
-    false
+    nix::unistd::geteuid().is_root().then(|| nix::unistd::User::from_name("nobody").ok().flatten()).flatten()
 }
 
 /// Gives a file to the server's user, and closes it to all others.

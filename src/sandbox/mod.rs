@@ -1,9 +1,81 @@
 //! Throwaway servers.
 
+mod container;
+pub mod files;
 pub mod local;
+pub mod migrate;
+pub mod postgres;
+pub mod script;
 
+use std::any::Any;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
 use rand::distr::{Alphanumeric, SampleString};
 
+use self::container::{Container, Image};
+use crate::engine::{Kind, Loader, Url};
+use crate::error::bad_input;
+
+/// With a digit and both cases, as SQL Server's password policy asks.
 pub fn random_password() -> String {
-    Alphanumeric.sample_string(&mut rand::rng(), 32)
+    Alphanumeric.sample_string(&mut rand::rng(), 32) + "-aZ7"
+}
+
+/// Dropping it removes the server.
+pub struct Sandbox {
+    pub loader: Box<dyn Loader>,
+    _server: Box<dyn Any>,
+}
+
+impl Sandbox {
+    /// `server` is an engine's name, for installed binaries or else its usual image, or the name of an image.
+    pub async fn start(kind: Kind, server: &str) -> Result<Self> {
+        let reference = match (kind, server) {
+            (Kind::Postgres, "postgres" | "postgresql") => match postgres::find_binaries() {
+                Some(binaries) => {
+                    let server = postgres::LocalPostgres::start(&binaries)?;
+                    return Self::around(kind, &server.url("postgres"), server).await;
+                }
+                None => default_image("GRANTPROOF_POSTGRES_IMAGE", "postgres:18"),
+            },
+            _ if ["postgres", "postgresql", "mysql", "mariadb", "sqlserver"].contains(&server) => {
+                return Err(bad_input(format!("the profile's `engine` does not run on {server}")));
+            }
+            (_, image) => image.to_owned(),
+        };
+        Self::in_container(kind, reference).await
+    }
+
+    async fn around(kind: Kind, url: &str, server: impl Any) -> Result<Self> {
+        Ok(Self { loader: kind.engine().loader(&Url::of_sandbox(url)).await?, _server: Box::new(server) })
+    }
+
+    async fn in_container(kind: Kind, reference: String) -> Result<Self> {
+        let password = random_password();
+        let (port, environment, url): (_, _, fn(&str, u16) -> String) = match kind {
+            Kind::Postgres => (5432, vec![("POSTGRES_PASSWORD", password.clone())], |password, port| {
+                postgres::url(password, port, "postgres")
+            }),
+        };
+        let (container, port) = Container::start(Image { reference: reference.clone(), port, environment }).await?;
+        let (url, started) = (Url::of_sandbox(&url(&password, port)), Instant::now());
+        // The official images listen on TCP only once they have finished setting up.
+        loop {
+            match kind.engine().loader(&url).await {
+                Ok(loader) => return Ok(Self { loader, _server: Box::new(container) }),
+                Err(error) if started.elapsed() > Duration::from_secs(180) => {
+                    return Err(error).context("the container's server was not ready within 180 s");
+                }
+                Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+            }
+            ensure!(container.is_running(), "the container from {reference} stopped before its server was ready");
+        }
+    }
+}
+
+fn default_image(variable: &str, usual: &str) -> String {
+    let image = std::env::var(variable).unwrap_or(usual.into());
+    eprintln!("No server is installed, so a container is started from {image}.");
+    image
 }

@@ -1,5 +1,6 @@
 //! Runs the real binary against real servers. One test binary, to keep the build short.
 
+mod containers;
 mod documents;
 mod postgres;
 mod profile;

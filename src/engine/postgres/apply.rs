@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, Result, anyhow, bail};
+use async_trait::async_trait;
 use futures_util::{TryStreamExt, try_join};
 use minijinja::context;
 use tokio_postgres::error::SqlState;
@@ -11,32 +12,21 @@ use super::catalog::{self, Catalog, Purpose};
 use super::plan;
 use super::privilege::{Kind, Object, PUBLIC};
 use super::{Address, Session, describe_error, render};
+use crate::engine::Administrator;
 use crate::plan::{Plan, PlanOptions};
 use crate::profile::{Policy, PublicMode};
 use crate::sql::{ident, keyword, literal, literals};
 
-pub struct Administrator {
+pub struct Admin {
     session: Session,
     address: Address,
+    /// Known once `begin` has opened the transaction.
+    superuser: Option<bool>,
 }
 
-/// An open transaction that holds the apply lock. Dropping it changes nothing on the server.
-pub struct Applying<'a> {
-    administrator: Administrator,
-    policy: &'a Policy,
-    options: PlanOptions,
-    pub plan: Plan,
-    superuser: bool,
-}
-
-impl Administrator {
-    pub async fn connect(address: &Address) -> Result<Self> {
-        Ok(Self { session: Session::open(address).await?, address: address.clone() })
-    }
-
-    /// Only reads, so it works on a standby too.
-    pub async fn plan(&self, policy: &Policy, options: PlanOptions) -> Result<Plan> {
-        Ok(self.read_plan(policy, options, false).await?.0)
+impl Admin {
+    pub async fn connect(address: Address) -> Result<Self> {
+        Ok(Self { session: Session::open(&address).await?, address, superuser: None })
     }
 
     async fn read_plan(&self, policy: &Policy, options: PlanOptions, in_transaction: bool) -> Result<(Plan, Catalog)> {
@@ -78,68 +68,13 @@ impl Administrator {
         open
     }
 
-    /// Waits its turn behind any other apply, then plans from what that one left.
-    pub async fn begin(self, policy: &Policy, options: PlanOptions) -> Result<Applying<'_>> {
-        let client = &self.session.client;
-        let patience = render(
-            "provision/set_local.sql",
-            context! { name => keyword("lock_timeout"), values => literals(["10s"]) },
-        );
-        let (begin, lock) = (render("provision/begin.sql", context! {}), render("provision/lock.sql", context! {}));
-        try_join!(client.batch_execute(&begin), client.batch_execute(&patience), client.batch_execute(&lock)).map_err(
-            |error| match error.code() {
-                Some(&SqlState::LOCK_NOT_AVAILABLE) => {
-                    anyhow!("another apply has been running in this database for over 10 s; try again when it is done")
-                }
-                Some(&SqlState::INSUFFICIENT_PRIVILEGE) => {
-                    anyhow!("{}; grant this administrator the group that keeps PUBLIC's rights", describe_error(&error))
-                }
-                _ => anyhow!("cannot start the transaction: {}", describe_error(&error)),
-            },
-        )?;
-        let (plan, catalog) = self.read_plan(policy, options, true).await?;
-        let superuser = catalog.roles.get(&catalog.server.acting_as).is_some_and(|role| role.superuser);
-        Ok(Applying { administrator: self, policy, options, plan, superuser })
-    }
-
-    pub async fn close(self) {
-        self.session.close().await;
-    }
-}
-
-impl Applying<'_> {
-    /// Runs every step, uncommitted. The password leaves only as a SCRAM verifier.
-    pub async fn run(&self, password: Option<&str>) -> Result<()> {
-        let set_password = password.map(|password| {
-            let verifier = literal(&postgres_protocol::password::scram_sha_256(password.as_bytes()));
-            render("provision/password.sql", context! { role => ident(&self.policy.role.value), verifier })
-        });
-        let steps: Vec<(&str, &str)> = self
-            .plan
-            .steps()
-            .map(|step| (step, step))
-            .chain(set_password.as_deref().map(|step| (step, "(setting the password)")))
-            .collect();
-        let client = &self.administrator.session.client;
-        // All are sent before any reply is awaited. After a failure the server refuses the rest.
-        let mut replies = Vec::with_capacity(steps.len());
-        for (step, _) in &steps {
-            replies.push(client.simple_query_raw(step).await.map_err(|error| anyhow!(describe_error(&error)))?);
-        }
-        for (reply, (_, shown)) in replies.into_iter().zip(&steps) {
-            reply.try_for_each(|_| std::future::ready(Ok(()))).await.map_err(|error| step_failure(&error, shown))?;
-        }
-        self.check_effect().await
-    }
-
     /// A GRANT or REVOKE that the server will not carry out can succeed with only a warning.
-    async fn check_effect(&self) -> Result<()> {
-        if self.superuser && !self.plan.steps().any(|step| step.contains("REVOKE ")) {
+    async fn check_effect(&self, policy: &Policy, plan: &Plan, options: PlanOptions) -> Result<()> {
+        if plan.is_empty() || (self.superuser == Some(true) && !plan.steps().any(|step| step.contains("REVOKE "))) {
             return Ok(());
         }
-        let (again, _) =
-            self.administrator.read_plan(self.policy, self.options, true).await.context("nothing was changed")?;
-        let done: HashSet<&str> = self.plan.steps().collect();
+        let (again, _) = self.read_plan(policy, options, true).await.context("nothing was changed")?;
+        let done: HashSet<&str> = plan.steps().collect();
         if let Some(step) =
             again.steps().find(|step| done.contains(step) && (step.starts_with("GRANT") || step.starts_with("REVOKE")))
         {
@@ -147,14 +82,72 @@ impl Applying<'_> {
         }
         Ok(())
     }
+}
 
-    pub async fn commit(self) -> Result<()> {
-        let committed =
-            self.administrator.session.client.batch_execute(&render("provision/commit.sql", context! {})).await;
-        committed.map_err(|error| {
-            anyhow!("the commit failed: {}. Run `grantproof plan` to see where things stand", describe_error(&error))
+#[async_trait(?Send)]
+impl Administrator for Admin {
+    async fn plan(&mut self, policy: &Policy, options: PlanOptions) -> Result<Plan> {
+        Ok(self.read_plan(policy, options, false).await?.0)
+    }
+
+    async fn begin(&mut self, policy: &Policy, options: PlanOptions) -> Result<Plan> {
+        let client = &self.session.client;
+        let patience = render(
+            "provision/set_local.sql",
+            context! { name => keyword("lock_timeout"), values => literals(["10s"]) },
+        );
+        let (begin, lock) = (render("provision/begin.sql", context! {}), render("provision/lock.sql", context! {}));
+        let opened =
+            try_join!(client.batch_execute(&begin), client.batch_execute(&patience), client.batch_execute(&lock));
+        opened.map_err(|error| match error.code() {
+            Some(&SqlState::LOCK_NOT_AVAILABLE) => {
+                anyhow!("another apply has been running in this database for over 10 s; try again when it is done")
+            }
+            Some(&SqlState::INSUFFICIENT_PRIVILEGE) => {
+                anyhow!("{}; grant this administrator the group that keeps PUBLIC's rights", describe_error(&error))
+            }
+            _ => anyhow!("cannot start the transaction: {}", describe_error(&error)),
         })?;
-        self.administrator.close().await;
+        let (plan, catalog) = self.read_plan(policy, options, true).await?;
+        self.superuser = Some(catalog.roles.get(&catalog.server.acting_as).is_some_and(|role| role.superuser));
+        Ok(plan)
+    }
+
+    /// The password leaves only as a SCRAM verifier.
+    async fn run(&mut self, policy: &Policy, plan: &Plan, options: PlanOptions, password: Option<&str>) -> Result<()> {
+        let set_password = password.map(|password| {
+            let verifier = literal(&postgres_protocol::password::scram_sha_256(password.as_bytes()));
+            render("provision/password.sql", context! { role => ident(&policy.role.value), verifier })
+        });
+        let steps: Vec<(&str, &str)> = plan
+            .steps()
+            .map(|step| (step, step))
+            .chain(set_password.as_deref().map(|step| (step, "(setting the password)")))
+            .collect();
+        // All are sent before any reply is awaited. After a failure the server refuses the rest.
+        let mut replies = Vec::with_capacity(steps.len());
+        for (step, _) in &steps {
+            replies.push(
+                self.session.client.simple_query_raw(step).await.map_err(|error| anyhow!(describe_error(&error)))?,
+            );
+        }
+        for (reply, (_, shown)) in replies.into_iter().zip(&steps) {
+            reply.try_for_each(|_| std::future::ready(Ok(()))).await.map_err(|error| step_failure(&error, shown))?;
+        }
+        self.check_effect(policy, plan, options).await
+    }
+
+    async fn finish(self: Box<Self>) -> Result<()> {
+        if self.superuser.is_some() {
+            let committed = self.session.client.batch_execute(&render("provision/commit.sql", context! {})).await;
+            committed.map_err(|error| {
+                anyhow!(
+                    "the commit failed: {}. Run `grantproof plan` to see where things stand",
+                    describe_error(&error)
+                )
+            })?;
+        }
+        self.session.close().await;
         Ok(())
     }
 }

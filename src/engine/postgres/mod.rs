@@ -6,14 +6,60 @@ mod catalog;
 mod connect;
 mod examine;
 mod known;
+mod load;
 mod managed;
 mod plan;
 mod privilege;
 mod quote;
 mod settings;
 
-pub use apply::Administrator;
-pub use connect::{Address, Session, describe_error};
-pub use examine::examine;
-pub use plan::offline_plan;
-pub(crate) use quote::render;
+use anyhow::Result;
+use async_trait::async_trait;
+
+use self::connect::{Address, Session, describe_error};
+use self::quote::render;
+use super::{Administrator, Engine, Loader, Login, Url};
+use crate::plan::{Plan, PlanOptions};
+use crate::profile::Policy;
+use crate::verify::{Examination, Options};
+
+pub struct Postgres;
+
+#[async_trait(?Send)]
+impl Engine for Postgres {
+    fn login(&self, url: &Url) -> Result<Login> {
+        let address = Address::parse(url)?;
+        Ok(Login {
+            user: address.user().into(),
+            database: address.database().into(),
+            password: address.own_password().map(str::to_owned),
+        })
+    }
+
+    fn url_for(&self, url: &Url, user: &str, password: &str) -> Result<Url> {
+        Ok(url.with_text(Address::parse(url)?.with_login(user, password).secret_url()))
+    }
+
+    fn offline_plan(&self, policy: &Policy, options: PlanOptions) -> Result<Plan> {
+        plan::offline_plan(policy, options)
+    }
+
+    async fn administer(&self, admin: &Url) -> Result<Box<dyn Administrator>> {
+        Ok(Box::new(apply::Admin::connect(Address::parse(admin)?).await?))
+    }
+
+    /// Any login can read the whole catalog, so the administrator is not needed.
+    async fn examine(
+        &self,
+        agent: &Url,
+        _: Option<&Url>,
+        policy: Option<&Policy>,
+        options: &Options,
+    ) -> Result<Examination> {
+        examine::examine(&Address::parse(agent)?, policy, options).await
+    }
+
+    async fn loader(&self, admin: &Url) -> Result<Box<dyn Loader>> {
+        Ok(Box::new(load::Psql::connect(Address::parse(admin)?).await?))
+    }
+}

@@ -27,7 +27,7 @@ fn the_password_reaches_the_server_only_as_a_verifier() {
     let db = Db::freight();
     db.sql("ALTER DATABASE freight SET log_statement = 'all'");
     db.apply().exits(0);
-    let log = std::fs::read_to_string(db.server.folder().join("log")).unwrap();
+    let log = std::fs::read_to_string(db.server.local.folder().join("log")).unwrap();
     assert!(log.contains("PASSWORD 'SCRAM-SHA-256$") && !log.contains(SECRET));
 }
 

@@ -13,7 +13,7 @@ fn verify_with(db: &Db, connection: &str, variables: &[(&str, &str)]) -> Run {
 }
 
 fn rules(db: &Db, lines: &str) {
-    std::fs::write(db.server.folder().join("data/pg_hba.conf"), lines).unwrap();
+    std::fs::write(db.server.local.folder().join("data/pg_hba.conf"), lines).unwrap();
 }
 
 #[test]
@@ -29,7 +29,7 @@ fn failures_to_connect_give_no_verdict_and_name_the_cause() {
     drop(silent);
     verify_with(&db, &url, &[]).exits(3).says("refused");
     assert_eq!(
-        std::fs::read_to_string(db.server.folder().join("log"))
+        std::fs::read_to_string(db.server.local.folder().join("log"))
             .unwrap()
             .matches("password authentication failed")
             .count(),
@@ -63,10 +63,10 @@ fn a_mistyped_connection_string_is_never_repeated() {
 #[test]
 fn every_way_that_psql_is_told_where_to_connect_works() {
     let mut db = Db::provisioned(&corpus_profile());
-    let sockets = db.server.folder().display().to_string();
+    let sockets = db.server.local.folder().display().to_string();
     let has_ipv6 = TcpListener::bind("[::1]:0").is_ok();
     db.server.launch(&[&format!("unix_socket_directories={sockets}"), "listen_addresses=127.0.0.1,::1"]).unwrap();
-    let port = db.server.port.to_string();
+    let port = db.server.local.port.to_string();
     let works = |connection: &str, variables: &[(&str, &str)]| drop(verify_with(&db, connection, variables).exits(0));
 
     let pairs = format!("port={port} user={AGENT} dbname = 'freight'");
@@ -111,7 +111,7 @@ fn every_way_that_psql_is_told_where_to_connect_works() {
 #[test]
 fn each_sslmode_means_what_it_means_to_psql() {
     let mut db = Db::provisioned(&corpus_profile());
-    let folder = db.server.folder().to_owned();
+    let folder = db.server.local.folder().to_owned();
     let file = |name: &str| folder.join(name).display().to_string();
     let authority = Authority::new(&folder, "root");
     Authority::new(&folder, "stranger");
@@ -121,7 +121,7 @@ fn each_sslmode_means_what_it_means_to_psql() {
     let try_it = |db: &Db, options: &str| {
         verify_with(
             db,
-            &format!("port={} user={AGENT} dbname=freight password={AGENT_PASSWORD} {options}", db.server.port),
+            &format!("port={} user={AGENT} dbname=freight password={AGENT_PASSWORD} {options}", db.server.local.port),
             &[],
         )
     };

@@ -104,9 +104,10 @@ fn every_check_is_seen_to_find_something() {
     let cases: Vec<Case> = ["holes", "warnings"].into_iter().flat_map(Case::all).collect();
     let covered: HashSet<&str> = cases.iter().filter_map(|case| case.header("check")).collect();
     let sources = ["verify", "views"].map(|file| read(&format!("tests/integration/postgres/{file}.rs"))).concat();
+    let sources: String = sources.split_whitespace().collect();
     let is_tested = |check: &&Check| {
         covered.contains(check.id())
-            || ["Warn", "Fail"].iter().any(|outcome| sources.contains(&format!("{outcome}, \"{check}\"")))
+            || ["Warn", "Fail"].iter().any(|outcome| sources.contains(&format!("{outcome},\"{check}\"")))
     };
     assert_eq!(Check::ALL.iter().filter(|check| !is_tested(check)).collect::<Vec<_>>(), [] as [&Check; 0]);
 }

@@ -1,16 +1,6 @@
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use tempfile::TempDir;
-
 use crate::support::*;
-
-/// A temporary folder that the server's unprivileged user can enter.
-pub fn scratch() -> TempDir {
-    let folder = TempDir::new().unwrap();
-    std::fs::set_permissions(folder.path(), PermissionsExt::from_mode(0o755)).unwrap();
-    folder
-}
 
 /// The process id of the throwaway server under `folder`, once it has one.
 pub fn server_under(folder: &Path) -> Option<String> {

@@ -3,7 +3,7 @@
 use std::net::{TcpListener, TcpStream};
 use std::path::PathBuf;
 
-use grantproof::sandbox::local::LocalServer;
+use grantproof::sandbox::postgres::LocalPostgres;
 use grantproof::verify::Outcome::{Accepted, Fail, Pass, Unproven, Warn};
 
 use crate::support::postgres::*;
@@ -74,9 +74,10 @@ fn an_administrator_who_may_not_grant_is_told_so_beforehand() {
 fn a_hot_standby_gets_the_same_verdicts() {
     let primary = Db::provisioned(&quick_profile());
     primary.sql("CREATE UNLOGGED TABLE ops.cache (n int)");
-    let mut server = LocalServer::prepare(&binaries()).unwrap();
+    let mut server = LocalPostgres::prepare(&binaries()).unwrap();
     assert!(
         server
+            .local
             .command("pg_basebackup")
             .args(["-R", "-N", "-c", "fast", "-D", "data", "-d", &primary.admin_url])
             .status()
@@ -103,7 +104,7 @@ fn a_hot_standby_gets_the_same_verdicts() {
     standby.verify().exits(1).has(Fail, "create-objects", "reporting").has(Fail, "write-view", "reporting.depots");
 
     let (standby_host, primary_host) =
-        (format!("127.0.0.1:{}", standby.server.port), format!("127.0.0.1:{}", primary.server.port));
+        (format!("127.0.0.1:{}", standby.server.local.port), format!("127.0.0.1:{}", primary.server.local.port));
     let both = standby.agent_url.replace(&standby_host, &format!("{standby_host},{primary_host}"))
         + "?target_session_attrs=primary";
     assert!(!standby.audit(&both).report().server.standby);
@@ -116,20 +117,21 @@ fn behind_pgbouncer_probes_leave_no_state() {
     let configuration = format!(
         "[databases]\nfreight = host=127.0.0.1 port={}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n\
          auth_type = scram-sha-256\nauth_file = users\npool_mode = transaction\ndefault_pool_size = 1\n",
-        db.server.port
+        db.server.local.port
     );
-    std::fs::write(db.server.folder().join("pgbouncer.ini"), configuration).unwrap();
-    std::fs::write(db.server.folder().join("users"), format!("\"{AGENT}\" \"{AGENT_PASSWORD}\"\n")).unwrap();
+    std::fs::write(db.server.local.folder().join("pgbouncer.ini"), configuration).unwrap();
+    std::fs::write(db.server.local.folder().join("users"), format!("\"{AGENT}\" \"{AGENT_PASSWORD}\"\n")).unwrap();
     let program = std::env::var("GRANTPROOF_TEST_PGBOUNCER").unwrap_or("/usr/sbin/pgbouncer".into());
     let _pooler = Background(
         db.server
+            .local
             .command(&program)
             .args(["-q", "pgbouncer.ini"])
             .spawn()
             .expect("pgbouncer is missing; scripts/test gets it"),
     );
     wait_until("pgbouncer listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
-    db.agent_url = db.agent_url.replace(&db.server.port.to_string(), &port.to_string());
+    db.agent_url = db.agent_url.replace(&db.server.local.port.to_string(), &port.to_string());
 
     let state = "SELECT pg_backend_pid(), current_user, (SELECT count(*) FROM pg_prepared_statements), \
         (SELECT count(*) FROM pg_locks WHERE pid = pg_backend_pid()), (SELECT md5(string_agg(name || setting, ',')) FROM pg_settings)";
@@ -185,7 +187,7 @@ fn a_dump_and_restore_into_a_newer_server_raises_no_alarm() {
     let dump = new
         .client("pg_dumpall")
         .env("PGPASSWORD", &old.server.password)
-        .args(["-d", &old.admin_url, "--exclude-database=postgres"])
+        .args(["-d", &old.admin_url, "--exclude-database=postgres", "--exclude-database=template1"])
         .output()
         .unwrap()
         .stdout;

@@ -49,7 +49,7 @@ fn the_whole_battery_changes_nothing_and_blocks_nobody() {
         db.sql(TRAPS);
         db.sql(opening);
         std::fs::write(db.path("writer.sql"), WRITER.replace("; ", ";\n")).unwrap();
-        let (before, log) = (db.dump(), db.server.folder().join("log"));
+        let (before, log) = (db.dump(), db.server.local.folder().join("log"));
         let log_start = std::fs::read_to_string(&log).unwrap().len();
 
         let mut writer = crate::support::Background(

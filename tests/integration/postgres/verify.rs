@@ -12,7 +12,7 @@ fn quick_profile() -> String {
 fn the_battery_is_really_sent_and_refused() {
     let db = Db::provisioned(&quick_profile());
     let run = db.run("verify profile.yaml --format json").exits(0);
-    let log = std::fs::read_to_string(db.server.folder().join("log")).unwrap();
+    let log = std::fs::read_to_string(db.server.local.folder().join("log")).unwrap();
     for (check, statement) in [
         ("write-view", "EXPLAIN INSERT INTO \"reporting\".\"depots\""),
         ("write-view", "WITH written AS (UPDATE"),

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use grantproof::sandbox::local::{LocalServer, find_binaries};
+use grantproof::sandbox::postgres::{LocalPostgres, find_binaries};
 use tempfile::TempDir;
 
 use super::*;
@@ -21,7 +21,7 @@ pub fn corpus_profile() -> String {
 }
 
 pub struct Db {
-    pub server: LocalServer,
+    pub server: LocalPostgres,
     pub work: TempDir,
     pub admin_url: String,
     pub agent_url: String,
@@ -34,12 +34,12 @@ impl Db {
     }
 
     pub fn empty_on(binaries: &Path) -> Self {
-        let db = Self::around(LocalServer::start(binaries).unwrap(), binaries);
+        let db = Self::around(LocalPostgres::start(binaries).unwrap(), binaries);
         db.sql_in("postgres", "CREATE DATABASE freight");
         db
     }
 
-    pub fn around(server: LocalServer, binaries: &Path) -> Self {
+    pub fn around(server: LocalPostgres, binaries: &Path) -> Self {
         let mut db = Self {
             admin_url: server.url("freight"),
             agent_url: String::new(),
@@ -68,17 +68,18 @@ impl Db {
     /// Stops the server, so that copies can be made of it.
     pub fn freeze(mut self) -> Self {
         self.sql("CHECKPOINT");
-        self.server.stop();
+        self.server.local.stop();
         self
     }
 
     pub fn copy(&self, settings: &[&str]) -> Self {
-        let mut server = LocalServer::prepare(&self.binaries).unwrap();
+        let mut server = LocalPostgres::prepare(&self.binaries).unwrap();
         assert!(
             server
+                .local
                 .command("/bin/cp")
                 .arg("-a")
-                .arg(self.server.folder().join("data"))
+                .arg(self.server.local.folder().join("data"))
                 .arg("data")
                 .status()
                 .unwrap()
@@ -90,13 +91,13 @@ impl Db {
     }
 
     pub fn version(&self) -> u32 {
-        std::fs::read_to_string(self.server.folder().join("data/PG_VERSION")).unwrap().trim().parse().unwrap()
+        std::fs::read_to_string(self.server.local.folder().join("data/PG_VERSION")).unwrap().trim().parse().unwrap()
     }
 
     /// For a login whose password is `AGENT_PASSWORD`.
     pub fn url(&self, login: &str, database: &str) -> String {
         let login = percent_encoding::utf8_percent_encode(login, percent_encoding::NON_ALPHANUMERIC);
-        format!("postgres://{login}:{AGENT_PASSWORD}@127.0.0.1:{}/{database}", self.server.port)
+        format!("postgres://{login}:{AGENT_PASSWORD}@127.0.0.1:{}/{database}", self.server.local.port)
     }
 
     pub fn create_login(&self, name: &str, options: &str) -> String {
@@ -222,7 +223,7 @@ impl Db {
 
     #[track_caller]
     pub fn assert_application_works(&self) {
-        let url = format!("postgres://app_rw:app_rw@127.0.0.1:{}/freight", self.server.port);
+        let url = format!("postgres://app_rw:app_rw@127.0.0.1:{}/freight", self.server.local.port);
         self.try_sql(&url, &read("tests/corpus/app_smoke.sql")).unwrap();
     }
 }

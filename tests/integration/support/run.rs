@@ -173,3 +173,10 @@ pub fn for_each_case<T: Sync>(cases: &[T], name: impl Fn(&T) -> String + Sync, t
     });
     assert!(!cases.is_empty() && failed.is_empty(), "failed: {failed:?}");
 }
+
+/// A temporary folder that the server's unprivileged user can enter.
+pub fn scratch() -> tempfile::TempDir {
+    let folder = tempfile::TempDir::new().unwrap();
+    std::fs::set_permissions(folder.path(), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    folder
+}

@@ -8,6 +8,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::files;
 use super::syntax::{self, Parameters};
+use crate::engine::Url;
 use crate::error::bad_input;
 
 /// Each parameter with its environment variable.
@@ -100,14 +101,13 @@ impl Endpoint {
 }
 
 impl Address {
-    /// `origin` names the option or variable that held the string.
-    pub fn parse(text: &str, origin: &str) -> anyhow::Result<Self> {
-        Self::resolve(text).map_err(|why| bad_input(format!("{origin}: {why}")))
+    pub fn parse(url: &Url) -> anyhow::Result<Self> {
+        Self::resolve(url).map_err(|why| bad_input(format!("{}: {why}", url.origin)))
     }
 
-    fn resolve(text: &str) -> Result<Self, String> {
-        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-        let mut parameters = syntax::parse(text)?;
+    fn resolve(url: &Url) -> Result<Self, String> {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty() && !url.complete);
+        let mut parameters = syntax::parse(url.secret())?;
         if let Some(name) = parameters.remove("service").or_else(|| variable("PGSERVICE")) {
             let mut service = files::service(&name).ok_or(format!("no service file defines the service `{name}`"))?;
             service.append(&mut parameters);

@@ -1,0 +1,42 @@
+name: grantproof
+description: Prove an AI agent's database boundary, with annotations on the profile and a job summary
+branding: {icon: shield, color: green}
+
+inputs:
+  command:
+    description: test, verify or review
+    default: test
+  profile:
+    description: The profile. For review, profiles or folders, one a line
+    required: true
+  sandbox:
+    description: For test, an engine's name or an image such as postgres:17
+    default: postgres
+  load:
+    description: For test, SQL files or migration folders to load first, one a line
+  migrate:
+    description: For test, a command to run with DATABASE_URL set
+  then:
+    description: For test, SQL files or folders to load after the profile is applied, one a line
+  out:
+    description: The folder for the reports
+    default: reports
+  fail-on:
+    description: fail, warn or none
+    default: fail
+
+runs:
+  using: composite
+  steps:
+    # Inputs travel as variables, so that none is ever read as shell code.
+    - shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action.sh"
+      env:
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_PROFILE: ${{ inputs.profile }}
+        INPUT_SANDBOX: ${{ inputs.sandbox }}
+        INPUT_LOAD: ${{ inputs.load }}
+        INPUT_MIGRATE: ${{ inputs.migrate }}
+        INPUT_THEN: ${{ inputs.then }}
+        INPUT_OUT: ${{ inputs.out }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}

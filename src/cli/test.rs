@@ -1,0 +1,91 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::Exit;
+use super::judging::Judging;
+use crate::engine::{Loader, Url};
+use crate::error::{BlockedByView, bad_input};
+use crate::plan::PlanOptions;
+use crate::profile::{self, Policy};
+use crate::sandbox::{Sandbox, files, migrate, random_password};
+use crate::text::{count, printable};
+
+/// Start a throwaway server, load a schema, apply, verify, and remove the server
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  grantproof test agent.yaml --sandbox postgres:17 --load migrations --then new_migration.sql"
+)]
+pub struct Arguments {
+    /// The profile, a YAML file
+    profile: PathBuf,
+    /// An engine's name, for installed binaries or else a container; or an image, such as postgres:17
+    #[arg(long, value_name = "SERVER")]
+    sandbox: String,
+    /// SQL files, dumps or migration folders to load first, in this order
+    #[arg(long, value_name = "FILE", num_args = 1.., required_unless_present = "migrate")]
+    load: Vec<PathBuf>,
+    /// A shell command to run after --load, with DATABASE_URL set
+    #[arg(long, value_name = "COMMAND")]
+    migrate: Option<String>,
+    /// SQL files or folders to load after the profile is applied, as a later migration would be
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    then: Vec<PathBuf>,
+    /// Create this database first, and load into it
+    #[arg(long, value_name = "NAME")]
+    database: Option<String>,
+    #[command(flatten)]
+    judging: Judging,
+}
+
+impl Arguments {
+    pub async fn run(self) -> Result<Exit> {
+        let policy = profile::load(&self.profile)?;
+        let (first, later) = (files::in_order(&self.load)?, files::in_order(&self.then)?);
+        let mut sandbox = Sandbox::start(policy.engine, &self.sandbox).await?;
+        let loader = &mut *sandbox.loader;
+        if let Some(name) = &self.database {
+            loader.create_database(name).await?;
+        }
+        let as_bad_input = |error: anyhow::Error| bad_input(format!("{error:#}"));
+        load(loader, &first).await.map_err(as_bad_input)?;
+        if let Some(command) = &self.migrate {
+            migrate::run(command, &loader.url(), policy.engine.engine().login(&loader.url())?).await?;
+        }
+        let admin = loader.url();
+        // A dump of a provisioned database names the agent's role without creating it.
+        let agent = provision(&policy, &admin, loader.invented_roles().contains(&policy.role.value)).await?;
+        match load(loader, &later).await {
+            Err(error) if error.is::<BlockedByView>() => {
+                eprintln!("NOT READY: a view blocks this migration.\n{}", printable(&format!("{error:#}")));
+                eprintln!(
+                    "Take the column out of the profile first, or run `grantproof detach` before the migration and `apply` after it."
+                );
+                Ok(Exit::NotReady)
+            }
+            Err(error) => Err(as_bad_input(error)),
+            Ok(()) => self.judging.run(&agent, Some(&admin), Some(&policy)).await,
+        }
+    }
+}
+
+async fn load(loader: &mut dyn Loader, files: &[PathBuf]) -> Result<()> {
+    for file in files {
+        loader.load(file).await?;
+    }
+    if !files.is_empty() {
+        eprintln!("Loaded {}.", count(files.len(), "file"));
+    }
+    Ok(())
+}
+
+/// Applies the profile on a throwaway server, and returns the agent's URL.
+pub async fn provision(policy: &Policy, admin: &Url, adopt: bool) -> Result<Url> {
+    let (engine, options, password) = (policy.engine.engine(), PlanOptions::today(adopt), random_password());
+    let mut administrator = engine.administer(admin).await?;
+    let plan = administrator.begin(policy, options).await?;
+    administrator.run(policy, &plan, options, Some(&password)).await?;
+    administrator.finish().await?;
+    eprintln!("Applied {}.", count(plan.steps().count(), "statement"));
+    engine.url_for(admin, policy.login(), &password)
+}

@@ -1,0 +1,174 @@
+//! Loads SQL files as psql would: dumps with COPY and meta-commands, and migrations.
+
+use std::path::Path;
+use std::pin::pin;
+
+use anyhow::{Context, Result, bail, ensure};
+use async_trait::async_trait;
+use futures_util::SinkExt;
+use minijinja::context;
+use tokio_postgres::Error;
+
+use super::{Address, Session, describe_error, render};
+use crate::engine::{Loader, Url};
+use crate::error::BlockedByView;
+use crate::sandbox::script::{Dialect, Piece, Script};
+use crate::sql::{display_name, ident};
+
+/// They change only what psql prints, or guard a terminal that is not there.
+const WITHOUT_EFFECT: &[&str] =
+    &["restrict", "unrestrict", "echo", "qecho", "warn", "set", "unset", "pset", "timing", "encoding", "x"];
+
+pub struct Psql {
+    address: Address,
+    session: Session,
+    /// Where the user's objects are. pg_dumpall also visits `template1`, and ends in `postgres`.
+    database: String,
+    invented_roles: Vec<String>,
+}
+
+#[async_trait(?Send)]
+impl Loader for Psql {
+    async fn create_database(&mut self, name: &str) -> Result<()> {
+        self.session
+            .client
+            .batch_execute(&render("load/create_database.sql", context! { name => ident(name) }))
+            .await
+            .map_err(|error| failure(&error, ""))?;
+        self.reconnect(self.address.with_database(name)).await
+    }
+
+    async fn load(&mut self, file: &Path) -> Result<()> {
+        self.include(file, 0).await?;
+        // A dump leaves an empty search path behind, which the next file must not inherit.
+        self.reconnect(self.address.with_database(&self.database)).await
+    }
+
+    fn url(&self) -> Url {
+        Url::of_sandbox(&self.address.secret_url())
+    }
+
+    fn invented_roles(&self) -> &[String] {
+        &self.invented_roles
+    }
+}
+
+impl Psql {
+    pub async fn connect(address: Address) -> Result<Self> {
+        Ok(Self {
+            session: Session::open(&address).await?,
+            database: address.database().into(),
+            address,
+            invented_roles: Vec::new(),
+        })
+    }
+
+    async fn reconnect(&mut self, address: Address) -> Result<()> {
+        if !["postgres", "template1"].contains(&address.database()) {
+            self.database = address.database().into();
+        }
+        self.address = address;
+        std::mem::replace(&mut self.session, Session::open(&self.address).await?).close().await;
+        Ok(())
+    }
+
+    async fn include(&mut self, file: &Path, depth: usize) -> Result<()> {
+        ensure!(depth < 16, "files include each other more than 16 deep");
+        let mut script = Script::open(file, Dialect::Postgres)?;
+        while let Some((line, piece)) = script.next_piece()? {
+            let outcome = match piece {
+                Piece::Command(command) => self.meta_command(&command, file, depth).await,
+                Piece::Statement(bytes) => match String::from_utf8(bytes) {
+                    Ok(sql) => self.statement(&sql, &mut script).await,
+                    Err(_) => Err(anyhow::anyhow!("this is not UTF-8 text; dump with --encoding=UTF8 --format=plain")),
+                },
+            };
+            outcome.with_context(|| format!("{}:{line}", file.display()))?;
+        }
+        Ok(())
+    }
+
+    async fn meta_command(&mut self, command: &str, file: &Path, depth: usize) -> Result<()> {
+        let (name, rest) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
+        let argument = || {
+            shlex::split(rest.trim_end_matches(';'))
+                .and_then(|words| words.into_iter().find(|word| !word.starts_with('-')))
+                .context("its argument is missing")
+        };
+        match name {
+            "c" | "connect" => {
+                let target = argument()?;
+                let from_pairs = target.strip_prefix("dbname='").and_then(|quoted| quoted.strip_suffix('\''));
+                self.reconnect(self.address.with_database(from_pairs.unwrap_or(&target))).await
+            }
+            "i" | "include" => Box::pin(self.include(Path::new(&argument()?), depth + 1)).await,
+            "ir" | "include_relative" => Box::pin(self.include(&file.with_file_name(argument()?), depth + 1)).await,
+            _ if WITHOUT_EFFECT.contains(&name) => Ok(()),
+            _ => bail!(
+                "\\{name:.12} is not supported; to have psql run this file, pass --migrate 'psql -v ON_ERROR_STOP=1 -f FILE'"
+            ),
+        }
+    }
+
+    async fn statement(&mut self, sql: &str, script: &mut Script) -> Result<()> {
+        let words: Vec<String> = sql
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .filter(|word| !word.is_empty())
+            .take(2000)
+            .map(str::to_lowercase)
+            .collect();
+        let words: Vec<&str> = words.iter().map(String::as_str).collect();
+        match words[..] {
+            ["copy", ..] if words.windows(2).any(|pair| pair == ["from", "stdin"]) => {
+                return self.copy(sql, script).await;
+            }
+            // From pg_dumpall. The superuser exists, and its password is ours.
+            ["create", "role", "postgres"] | ["alter", "role", "postgres", "with", ..] => return Ok(()),
+            // From a newer pg_dump, and the default anyway.
+            ["set", "transaction_timeout", "0"] => return Ok(()),
+            _ => {}
+        }
+        loop {
+            let Err(error) = self.session.client.batch_execute(sql).await else { return Ok(()) };
+            // pg_dump names roles but does not create them.
+            let missing = error
+                .as_db_error()
+                .and_then(|error| error.message().strip_prefix("role \"")?.strip_suffix("\" does not exist"));
+            let Some(role) = missing.filter(|_| words.first() != Some(&"drop")) else {
+                return Err(failure(&error, words.first().unwrap_or(&"")));
+            };
+            let create = render("provision/create_role.sql", context! { role => ident(role), connections => () });
+            self.session.client.batch_execute(&create).await.map_err(|_| failure(&error, ""))?;
+            eprintln!(
+                "Created the role {}, which the SQL names but does not create.",
+                crate::text::one_line(&display_name(role))
+            );
+            self.invented_roles.push(role.to_owned());
+        }
+    }
+
+    async fn copy(&self, sql: &str, script: &mut Script) -> Result<()> {
+        let failed = |error| failure(&error, "copy");
+        let mut sink = pin!(self.session.client.copy_in(sql).await.map_err(failed)?);
+        while let Some(rows) = script.next_copy_rows()? {
+            sink.send(bytes::Bytes::from(rows)).await.map_err(failed)?;
+        }
+        sink.finish().await.map(drop).map_err(failed)
+    }
+}
+
+/// The server's words, unless they could quote a value.
+fn failure(error: &Error, verb: &str) -> anyhow::Error {
+    let Some(server) = error.as_db_error() else { return anyhow::anyhow!(describe_error(error)) };
+    let (code, detail) = (server.code().code(), server.detail().unwrap_or_default());
+    let carries_values = ["insert", "copy", "update", "delete", "select", "with"].contains(&verb);
+    match (code, &code[..2]) {
+        ("2BP01" | "0A000", _) if detail.contains("view ") && detail.contains(" depends on ") => {
+            BlockedByView(format!("{}:\n{detail}", server.message())).into()
+        }
+        (_, "22") => anyhow::anyhow!("a value does not fit its type (SQLSTATE {code})"),
+        (_, "P0") => anyhow::anyhow!("a routine raised an error (SQLSTATE {code})"),
+        ("42601", _) if carries_values => anyhow::anyhow!("a syntax error (SQLSTATE {code})"),
+        _ => anyhow::anyhow!(describe_error(error)),
+    }
+}

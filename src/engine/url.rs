@@ -1,0 +1,42 @@
+use super::Kind;
+
+/// A connection string in any spelling. Has no `Debug` or `Display`, because it holds a password.
+#[derive(Clone)]
+pub struct Url {
+    text: String,
+    /// The option, variable or file that it came from, for messages.
+    pub origin: String,
+    /// No environment variable or file may add to it, and so lead it to another server.
+    pub complete: bool,
+}
+
+pub struct Login {
+    pub user: String,
+    pub database: String,
+    /// Only if the string itself gives one.
+    pub password: Option<String>,
+}
+
+impl Url {
+    pub fn new(text: &str, origin: &str) -> Self {
+        Self { text: text.trim().to_owned(), origin: origin.to_owned(), complete: false }
+    }
+
+    pub fn of_sandbox(text: &str) -> Self {
+        Self { complete: true, ..Self::new(text, "the throwaway server") }
+    }
+
+    /// Another string that is to be read in the same way.
+    pub fn with_text(&self, text: String) -> Self {
+        Self { text, ..self.clone() }
+    }
+
+    pub fn secret(&self) -> &str {
+        &self.text
+    }
+
+    /// For an audit, which has no profile to name the engine.
+    pub fn kind(&self) -> Kind {
+        Kind::Postgres
+    }
+}
