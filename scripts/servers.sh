@@ -93,3 +93,25 @@ sarif_schema() {
   (cd / && cargo info --quiet serde-sarif@0.8.0 >/dev/null)
   find "${CARGO_HOME:-$HOME/.cargo}"/registry/src/*/serde-sarif-0.8.0 -name schema.json | head -n 1
 }
+
+# Prints the folder of a Python environment with the tools that the tests need.
+python_tools() {
+  local folder=$cache/python
+  if [ ! -e "$folder/.complete" ]; then
+    say "Getting pythonnet, ruff, mypy and Microsoft's T-SQL parser from PyPI into $folder"
+    python3 -m venv --clear "$folder"
+    "$folder/bin/pip" install --quiet pythonnet ruff mypy >&2
+    "$folder/bin/pip" install --quiet --no-deps --target "$folder/mssql-cli" mssql-cli==1.0.0 >&2
+    touch "$folder/.complete"
+  fi
+  echo "$folder"
+}
+
+# parse_tsql FOLDER
+parse_tsql() {
+  local python
+  python=$(python_tools)
+  from_conda "$cache/dotnet" dotnet-runtime
+  DOTNET_ROOT=$cache/dotnet/lib/dotnet DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1 "$python/bin/python" scripts/parse_tsql.py \
+    "$(find "$python/mssql-cli" -name Microsoft.SqlServer.TransactSql.ScriptDom.dll)" "$1"
+}

@@ -66,6 +66,18 @@ pub fn decoded(bytes: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
 }
 
+/// The text up to a closing quote, in which a doubled one stands for itself, and what follows it.
+pub fn take_quoted(mut rest: &str, closer: char) -> Option<(String, &str)> {
+    let mut inside = String::new();
+    loop {
+        let (part, after) = rest.split_once(closer)?;
+        inside.push_str(part);
+        let Some(after) = after.strip_prefix(closer) else { return Some((inside, after)) };
+        inside.push(closer);
+        rest = after;
+    }
+}
+
 pub fn sha256(text: &str) -> String {
     hex::encode(Sha256::digest(text))
 }

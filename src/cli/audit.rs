@@ -3,11 +3,15 @@ use anyhow::Result;
 use super::Exit;
 use super::connection::Connections;
 use super::judging::Judging;
+use crate::engine::Kind;
 
 /// Say what an existing login can read, change and become, with no profile
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  GRANTPROOF_AGENT_URL=postgres://agent:PASSWORD@db/app grantproof audit")]
 pub struct Arguments {
+    /// The engine, for a connection string whose spelling does not tell
+    #[arg(long, value_enum)]
+    engine: Option<Kind>,
     #[command(flatten)]
     connections: Connections,
     #[command(flatten)]
@@ -16,8 +20,8 @@ pub struct Arguments {
 
 impl Arguments {
     pub async fn run(self) -> Result<Exit> {
-        self.judging
-            .run(&self.connections.agent(None).required()?, self.connections.admin(None).optional().as_ref(), None)
-            .await
+        let mut agent = self.connections.agent(None).required()?;
+        agent.engine = self.engine;
+        self.judging.run(&agent, self.connections.admin(None).optional().as_ref(), None).await
     }
 }

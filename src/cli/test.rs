@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Exit;
 use super::judging::Judging;
-use crate::engine::{Loader, Url};
+use crate::engine::{Kind, Loader, Url};
 use crate::error::{BlockedByView, bad_input};
 use crate::plan::PlanOptions;
 use crate::profile::{self, Policy};
@@ -44,7 +44,8 @@ impl Arguments {
         let (first, later) = (files::in_order(&self.load)?, files::in_order(&self.then)?);
         let mut sandbox = Sandbox::start(policy.engine, &self.sandbox).await?;
         let loader = &mut *sandbox.loader;
-        if let Some(name) = &self.database {
+        // The other engines start with only their own system databases.
+        if let Some(name) = self.database.as_deref().or((policy.engine != Kind::Postgres).then_some("sandbox")) {
             loader.create_database(name).await?;
         }
         let as_bad_input = |error: anyhow::Error| bad_input(format!("{error:#}"));

@@ -1,6 +1,8 @@
 //! What each database engine provides. Driver types stay inside its module.
 
+mod common;
 pub mod postgres;
+pub mod sqlserver;
 mod url;
 
 use std::path::Path;
@@ -13,15 +15,20 @@ use crate::plan::{Plan, PlanOptions};
 use crate::profile::Policy;
 use crate::verify::{Examination, Options};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+#[value(rename_all = "lower")]
 pub enum Kind {
+    #[default]
     Postgres,
+    MySql,
+    SqlServer,
 }
 
 impl Kind {
     pub fn engine(self) -> &'static dyn Engine {
         match self {
-            Self::Postgres => &postgres::Postgres,
+            Self::Postgres | Self::MySql => &postgres::Postgres,
+            Self::SqlServer => &sqlserver::SqlServer,
         }
     }
 }

@@ -8,6 +8,8 @@ pub struct Url {
     pub origin: String,
     /// No environment variable or file may add to it, and so lead it to another server.
     pub complete: bool,
+    /// Where the spelling does not tell.
+    pub engine: Option<Kind>,
 }
 
 pub struct Login {
@@ -19,7 +21,7 @@ pub struct Login {
 
 impl Url {
     pub fn new(text: &str, origin: &str) -> Self {
-        Self { text: text.trim().to_owned(), origin: origin.to_owned(), complete: false }
+        Self { text: text.trim().to_owned(), origin: origin.to_owned(), complete: false, engine: None }
     }
 
     pub fn of_sandbox(text: &str) -> Self {
@@ -37,6 +39,20 @@ impl Url {
 
     /// For an audit, which has no profile to name the engine.
     pub fn kind(&self) -> Kind {
-        Kind::Postgres
+        if let Some(engine) = self.engine {
+            return engine;
+        }
+        match self.text.split_once("://").map(|(scheme, _)| scheme).filter(|scheme| !scheme.contains('=')) {
+            Some("mysql" | "mariadb") => Kind::MySql,
+            Some("sqlserver" | "mssql" | "jdbc:sqlserver") => Kind::SqlServer,
+            None if ["server=", "datasource="]
+                .iter()
+                .any(|key| self.text.to_lowercase().replace(' ', "").contains(key))
+                && self.text.contains(';') =>
+            {
+                Kind::SqlServer
+            }
+            _ => Kind::Postgres,
+        }
     }
 }

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use chrono::{NaiveDate, Utc};
 
+use crate::engine::Kind;
 use crate::text::{count, one_line, printable};
 
 #[derive(Clone, Copy)]
@@ -24,8 +25,11 @@ impl PlanOptions {
 pub struct Plan {
     /// What the script is for, as its first comment.
     pub title: String,
-    /// Statements that open the transaction.
+    pub engine: Kind,
+    /// Statements that prepare the connection, and open the transaction if there is one.
     pub preamble: Vec<String>,
+    /// Statements that end the transaction.
+    pub closing: Vec<String>,
     pub sections: Vec<Section>,
     /// What the plan will not do, and why.
     pub notes: Vec<String>,
@@ -38,8 +42,17 @@ pub struct Section {
     pub title: String,
     /// What a reviewer should know before running these steps.
     pub hazards: Vec<String>,
+    pub placement: Placement,
     /// One statement each, without its semicolon.
     pub steps: Vec<String>,
+}
+
+/// Where a section runs, relative to the transaction.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Placement {
+    Before,
+    Inside,
+    After,
 }
 
 impl Plan {
@@ -52,27 +65,48 @@ impl Plan {
     }
 
     pub fn add(&mut self, title: impl Into<String>, hazards: Vec<String>, steps: Vec<String>) {
+        self.add_at(Placement::Inside, title, hazards, steps);
+    }
+
+    pub fn add_at(&mut self, placement: Placement, title: impl Into<String>, hazards: Vec<String>, steps: Vec<String>) {
         if !steps.is_empty() {
-            self.sections.push(Section { title: title.into(), hazards, steps });
+            self.sections.push(Section { title: title.into(), hazards, placement, steps });
+            self.sections.sort_by_key(|section| section.placement);
         }
     }
 
-    /// The plan as one transaction that the engine's own client can run.
+    pub fn sections_at(&self, placement: Placement) -> impl Iterator<Item = &Section> {
+        self.sections.iter().filter(move |section| section.placement == placement)
+    }
+
+    /// The plan as a script that the engine's own client can run.
     pub fn script(&self) -> String {
         let mut script = String::new();
         comment(&mut script, &self.title);
         if self.is_empty() {
             comment(&mut script, "Nothing to change.");
         } else {
-            comment(&mut script, &format!("{}, in one transaction.", count(self.steps().count(), "statement")));
-            statements(&mut script, &self.preamble);
-            for section in &self.sections {
-                script.push('\n');
-                comment(&mut script, &section.title);
-                section.hazards.iter().for_each(|hazard| comment(&mut script, &format!("Note: {hazard}")));
-                statements(&mut script, &section.steps);
+            let manner = match self.engine {
+                Kind::Postgres => "in one transaction.",
+                Kind::MySql => "with no transaction. Wherever they stop, the agent has no more than before or after.",
+                Kind::SqlServer => "of which those in this database form one transaction.",
+            };
+            comment(&mut script, &format!("{}, {manner}", count(self.steps().count(), "statement")));
+            script.push_str(if self.engine == Kind::SqlServer { ":on error exit\n" } else { "" });
+            for (placement, opener) in
+                [(Placement::Before, &[][..]), (Placement::Inside, &self.preamble), (Placement::After, &self.closing)]
+            {
+                script.push_str(if opener.is_empty() { "" } else { "\n" });
+                self.statements(&mut script, opener);
+                for section in self.sections_at(placement) {
+                    script.push('\n');
+                    comment(&mut script, &section.title);
+                    section.hazards.iter().for_each(|hazard| comment(&mut script, &format!("Note: {hazard}")));
+                    // SQL Server would store a comment as part of the view that follows it.
+                    script.push_str(if self.engine == Kind::SqlServer { "GO\n" } else { "" });
+                    self.statements(&mut script, &section.steps);
+                }
             }
-            script.push_str("\nCOMMIT;\n");
         }
         for note in &self.notes {
             script.push('\n');
@@ -80,14 +114,18 @@ impl Plan {
         }
         script
     }
+
+    fn statements(&self, script: &mut String, steps: &[String]) {
+        for step in steps.iter().map(|step| printable(step)) {
+            let _ = match self.engine {
+                Kind::SqlServer => writeln!(script, "{step};\nGO"),
+                Kind::MySql if step.contains(";\n") => writeln!(script, "DELIMITER ;;\n{step};;\nDELIMITER ;"),
+                _ => writeln!(script, "{step};"),
+            };
+        }
+    }
 }
 
 fn comment(script: &mut String, text: &str) {
     let _ = writeln!(script, "-- {}", one_line(text));
-}
-
-fn statements(script: &mut String, steps: &[String]) {
-    for step in steps {
-        let _ = writeln!(script, "{};", printable(step));
-    }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::reader::Reader;
+use super::reader::{Fields, Reader};
 use super::yaml::{Node, Value};
 use super::*;
 use crate::engine::Kind;
@@ -25,6 +25,24 @@ const KEYS: &[&str] = &[
     "probes",
     "accept",
     "env",
+    "identity",
+    "service_login",
+    "showplan",
+    "host",
+];
+const ENGINES: &[(&str, Kind)] = &[
+    ("postgres", Kind::Postgres),
+    ("mysql", Kind::MySql),
+    ("sqlserver", Kind::SqlServer),
+    ("postgresql", Kind::Postgres),
+    ("mariadb", Kind::MySql),
+];
+const ENGINE_KEYS: [(&str, (&str, Kind)); 5] = [
+    ("record", ENGINES[0]),
+    ("host", ENGINES[1]),
+    ("identity", ENGINES[2]),
+    ("service_login", ENGINES[2]),
+    ("showplan", ENGINES[2]),
 ];
 const TARGET_KEYS: &[&str] = &["kind", "approved_by", "reason"];
 const PROBE_KEYS: &[&str] = &["name", "sql", "expect"];
@@ -34,8 +52,14 @@ const ENV_KEYS: &[&str] = &["admin_url", "agent_url"];
 pub fn policy(root: &Node, source: Source) -> anyhow::Result<Policy> {
     let reader = &mut Reader::default();
     let fields = reader.fields(root, KEYS);
-    if let Some(node) = reader.required(&fields, "engine", "postgres") {
-        engine(reader, node);
+    reader.engine = reader
+        .required(&fields, "engine", "postgres")
+        .and_then(|node| reader.choice(node, "engine", ENGINES))
+        .unwrap_or_default();
+    for (key, (name, engine)) in ENGINE_KEYS {
+        if let Some(node) = fields.get(key).filter(|_| reader.engine != engine) {
+            reader.flag(node.at, format!("`{key}` works only with `engine: {name}`"), "remove it");
+        }
     }
     let role = reader.required(&fields, "role", "agent_reader").and_then(|node| role(reader, node));
     let schema = fields.get("schema").and_then(|node| reader.name(node)).map_or("reporting".into(), |name| name.value);
@@ -49,7 +73,13 @@ pub fn policy(root: &Node, source: Source) -> anyhow::Result<Policy> {
     }
     overlaps(reader, &views, &tables, &schemas);
     let policy = Policy {
-        engine: Kind::Postgres,
+        engine: reader.engine,
+        identity: identity(reader, &fields),
+        showplan: reader.switch(fields.get("showplan")),
+        host: fields
+            .get("host")
+            .and_then(|node| reader.name(node))
+            .map_or("%".into(), |host| host.value.to_lowercase()),
         role: role.unwrap_or(Located { value: String::new(), at: root.at }),
         owner: fields.get("owner").and_then(|node| reader.prose(node)),
         review_by: fields.get("review_by").and_then(|node| Some(Located { value: reader.date(node)?, at: node.at })),
@@ -84,16 +114,33 @@ fn each<T>(reader: &mut Reader, list: Option<&Node>, read: fn(&mut Reader, &Node
     items.iter().filter_map(|item| read(reader, item)).collect()
 }
 
-fn engine(reader: &mut Reader, node: &Node) {
-    let supported = [("postgres", true), ("postgresql", true), ("mysql", false), ("sqlserver", false)];
-    if reader.choice(node, "engine", &supported) == Some(false) {
-        reader.flag(node.at, "this version of grantproof supports only PostgreSQL", "use `engine: postgres`");
+fn identity(reader: &mut Reader, fields: &Fields) -> Identity {
+    let kinds = [("login", Some(false)), ("contained", Some(true)), ("without-login", None)];
+    let contained =
+        fields.get("identity").and_then(|node| reader.choice(node, "identity", &kinds)).unwrap_or(Some(false));
+    if let Some(node) = fields.get("service_login").filter(|_| contained.is_some()) {
+        reader.flag(node.at, "`service_login` needs `identity: without-login`", "add that, or remove this");
+    }
+    match contained {
+        Some(false) => Identity::Login,
+        Some(true) => Identity::Contained,
+        None => {
+            let service = reader.required(fields, "service_login", "agent_service").and_then(|node| role(reader, node));
+            Identity::WithoutLogin { service: service.map(|name| name.value).unwrap_or_default() }
+        }
     }
 }
 
 fn role(reader: &mut Reader, node: &Node) -> Option<Located<String>> {
     let role = reader.name(node)?;
-    if role.value.starts_with("pg_") || ["public", "none"].contains(&role.value.as_str()) {
+    if reader.engine == Kind::MySql && role.value.chars().count() > 32 {
+        return reader.report(node.at, "a MySQL account's name has at most 32 characters", "shorten it");
+    }
+    let reserved = match reader.engine {
+        Kind::Postgres => role.value.starts_with("pg_") || ["public", "none"].contains(&role.value.as_str()),
+        _ => ["public", "dbo", "guest", "sa", "sys", "root"].contains(&role.value.to_lowercase().as_str()),
+    };
+    if reserved {
         return reader.report(
             node.at,
             format!("the role name `{}` is reserved", role.value),
@@ -114,9 +161,11 @@ fn overlaps(reader: &mut Reader, views: &[View], tables: &[Table], schemas: &[Lo
             reader.flag(table.at, message, "remove the schema from `schemas`, and list its tables here");
         }
     }
-    for schema in
-        schemas.iter().filter(|schema| schema.value.starts_with("pg_") || schema.value == "information_schema")
-    {
+    for schema in schemas.iter().filter(|schema| {
+        schema.value.starts_with("pg_")
+            || ["information_schema", "mysql", "performance_schema", "sys"]
+                .contains(&schema.value.to_lowercase().as_str())
+    }) {
         reader.flag(
             schema.at,
             "a system schema holds password hashes and table statistics",

@@ -7,6 +7,7 @@ use chrono::NaiveDate;
 use super::{Limits, Position, Source};
 use crate::engine::Kind;
 use crate::sql::{Fragment, QualifiedName};
+use crate::text::sha256;
 use crate::verify::Check;
 
 #[derive(Debug)]
@@ -14,6 +15,10 @@ pub struct Policy {
     pub source: Source,
     pub engine: Kind,
     pub role: Located<String>,
+    pub identity: Identity,
+    pub showplan: bool,
+    /// The host pattern of a MySQL account.
+    pub host: String,
     pub owner: Option<String>,
     pub review_by: Option<Located<NaiveDate>>,
     pub target: Option<Target>,
@@ -34,13 +39,31 @@ pub struct Policy {
 impl Policy {
     /// The name that the agent logs in with.
     pub fn login(&self) -> &str {
-        &self.role.value
+        match &self.identity {
+            Identity::WithoutLogin { service } => service,
+            _ => &self.role.value,
+        }
+    }
+
+    pub fn has_view(&self, name: &QualifiedName) -> bool {
+        name.schema == self.schema && self.views.iter().any(|view| view.name == *name)
     }
 
     /// The entry that accepts a finding on the given day.
     pub fn acceptance(&self, check: Check, object: &str, today: NaiveDate) -> Option<&Acceptance> {
         self.accept.iter().find(|entry| entry.covers(check, object) && today <= entry.until)
     }
+}
+
+/// How the agent reaches its SQL Server user. The other engines have only logins.
+#[derive(Debug, PartialEq)]
+pub enum Identity {
+    Login,
+    Contained,
+    /// The service login impersonates the user.
+    WithoutLogin {
+        service: String,
+    },
 }
 
 #[derive(Debug, Clone)]
@@ -77,6 +100,34 @@ impl View {
     /// Whether the view may leave out rows of the tables behind it.
     pub fn hides_rows(&self) -> bool {
         self.limit.is_some() || !matches!(self.body, ViewBody::Columns { filter: None, .. })
+    }
+
+    /// The agent's conditions must never meet a hidden row.
+    pub fn is_fenced(&self) -> bool {
+        self.hides_rows() && !self.indexed
+    }
+
+    /// The author's `where` or `sql`.
+    pub fn own_sql(&self) -> Option<&Fragment> {
+        match &self.body {
+            ViewBody::Columns { filter, .. } => filter.as_ref(),
+            ViewBody::Query(sql) => Some(sql),
+        }
+    }
+
+    /// Changes whenever the view's meaning does. It is stored in users' databases.
+    pub fn fingerprint(&self) -> String {
+        let body = match &self.body {
+            ViewBody::Columns { from, columns, filter } => serde_json::json!([
+                from.value.schema,
+                from.value.name,
+                columns.iter().map(|column| &column.value).collect::<Vec<_>>(),
+                filter.as_ref().map(Fragment::as_str),
+            ]),
+            ViewBody::Query(sql) => sql.as_str().into(),
+        };
+        let order: Vec<_> = self.order_by.iter().map(|key| (&key.column, key.descending)).collect();
+        sha256(&serde_json::json!([body, order, self.limit, self.is_fenced()]).to_string())
     }
 
     pub fn source(&self) -> Option<&QualifiedName> {

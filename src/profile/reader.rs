@@ -8,14 +8,13 @@ use chrono::NaiveDate;
 use super::problem::quoted;
 use super::yaml::{Node, Value};
 use super::{Located, Position, Problem};
+use crate::engine::Kind;
 use crate::sql::{Fragment, QualifiedName};
-use crate::text::{did_you_mean, may_hold_secret};
-
-/// PostgreSQL silently cuts longer names.
-const MAX_NAME_BYTES: usize = 63;
+use crate::text::{did_you_mean, is_unprintable, may_hold_secret};
 
 #[derive(Default)]
 pub struct Reader {
+    pub engine: Kind,
     pub problems: Vec<Problem>,
 }
 
@@ -177,18 +176,26 @@ impl Reader {
     }
 
     pub fn checked_name(&mut self, name: &str, at: Position) -> Option<String> {
-        if name.is_empty() || name.contains('\0') || may_hold_secret(name) {
+        // Only PostgreSQL has an escape for these, and sqlcmd would expand `$(`.
+        let unquotable = self.engine != Kind::Postgres
+            && (name.contains(is_unprintable) || name.contains("$(") || name.ends_with(' '));
+        if name.is_empty() || name.contains('\0') || may_hold_secret(name) || unquotable {
             return self.report(
                 at,
                 format!("{} cannot be a name", quoted(name)),
                 "give the name as the database spells it",
             );
         }
-        if name.len() > MAX_NAME_BYTES {
+        let (length, most, unit) = match self.engine {
+            Kind::Postgres => (name.len(), 63, "bytes"),
+            Kind::MySql => (name.chars().count(), 64, "characters"),
+            Kind::SqlServer => (name.encode_utf16().count(), 128, "characters"),
+        };
+        if length > most {
             return self.report(
                 at,
-                format!("{} is {} bytes long", quoted(name), name.len()),
-                format!("a name has at most {MAX_NAME_BYTES} bytes"),
+                format!("{} is {length} {unit} long", quoted(name)),
+                format!("a name has at most {most} {unit}"),
             );
         }
         Some(name.to_owned())
@@ -212,7 +219,7 @@ impl Reader {
     }
 
     pub fn qualified(&mut self, text: &str, at: Position) -> Option<QualifiedName> {
-        match QualifiedName::parse(text) {
+        match QualifiedName::parse_for(self.engine, text) {
             Ok(_) | Err(_) if may_hold_secret(text) => self.checked_name(text, at).and(None),
             Ok(name) => {
                 Some(QualifiedName::new(self.checked_name(&name.schema, at)?, self.checked_name(&name.name, at)?))
@@ -226,7 +233,7 @@ impl Reader {
     }
 
     pub fn sql(&mut self, node: &Node, one: impl Display) -> Option<Fragment> {
-        match Fragment::parse(self.text(node)?) {
+        match Fragment::parse(self.engine, self.text(node)?) {
             Ok(fragment) => Some(fragment),
             Err(why) => {
                 self.report(node.at, format!("this SQL cannot be used: {why}"), format!("give exactly one {one}"))

@@ -39,6 +39,9 @@ impl Sandbox {
                 }
                 None => default_image("GRANTPROOF_POSTGRES_IMAGE", "postgres:18"),
             },
+            (Kind::SqlServer, "sqlserver") => std::env::var("GRANTPROOF_SQLSERVER_IMAGE").map_err(|_| {
+                bad_input("name Microsoft's SQL Server image, in --sandbox or GRANTPROOF_SQLSERVER_IMAGE")
+            })?,
             _ if ["postgres", "postgresql", "mysql", "mariadb", "sqlserver"].contains(&server) => {
                 return Err(bad_input(format!("the profile's `engine` does not run on {server}")));
             }
@@ -54,7 +57,22 @@ impl Sandbox {
     async fn in_container(kind: Kind, reference: String) -> Result<Self> {
         let password = random_password();
         let (port, environment, url): (_, _, fn(&str, u16) -> String) = match kind {
-            Kind::Postgres => (5432, vec![("POSTGRES_PASSWORD", password.clone())], |password, port| {
+            Kind::SqlServer if !std::env::var("ACCEPT_EULA").is_ok_and(|answer| answer.eq_ignore_ascii_case("y")) => {
+                return Err(bad_input(
+                    "SQL Server's image runs only if you accept Microsoft's licence; read it, then set ACCEPT_EULA=Y",
+                ));
+            }
+            Kind::SqlServer => {
+                let environment = vec![
+                    ("ACCEPT_EULA", "Y".into()),
+                    ("MSSQL_AGENT_ENABLED", "true".into()),
+                    ("MSSQL_SA_PASSWORD", password.clone()),
+                ];
+                (1433, environment, |password, port| {
+                    format!("sqlserver://sa:{password}@127.0.0.1:{port}/master?trustservercertificate=true")
+                })
+            }
+            Kind::Postgres | Kind::MySql => (5432, vec![("POSTGRES_PASSWORD", password.clone())], |password, port| {
                 postgres::url(password, port, "postgres")
             }),
         };

@@ -1,24 +1,34 @@
 //! The profile author's own SQL. It is trusted, but must stay inside the place it is put.
 
-use sqlparser::dialect::PostgreSqlDialect;
+use sqlparser::dialect::{Dialect, MsSqlDialect, MySqlDialect, PostgreSqlDialect};
 use sqlparser::tokenizer::{Token, Tokenizer, Whitespace, Word};
 
 use super::QualifiedName;
+use crate::engine::Kind;
 
 /// One expression or one statement, with balanced brackets.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Fragment {
     text: String,
     ends_in_comment: bool,
+    engine: Kind,
 }
 
 impl Fragment {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(engine: Kind, text: &str) -> Result<Self, String> {
         let text = text.trim_end_matches(|c: char| c == ';' || c.is_whitespace()).trim_start();
         if text.contains('\0') {
             return Err("it holds a NUL character".into());
         }
-        let tokens = Tokenizer::new(&PostgreSqlDialect {}, text).tokenize().map_err(|e| e.message.to_lowercase())?;
+        let is_for_sqlcmd = |line: &str| {
+            line.split_whitespace()
+                .next()
+                .is_some_and(|word| word.eq_ignore_ascii_case("go") || word.starts_with([':', '!']) && word != "!=")
+        };
+        if engine == Kind::SqlServer && (text.contains("$(") || text.lines().any(is_for_sqlcmd)) {
+            return Err("sqlcmd would read part of it as a command or a variable".into());
+        }
+        let tokens = Tokenizer::new(dialect(engine), text).tokenize().map_err(|e| e.message.to_lowercase())?;
         let mut depth = 0usize;
         for token in &tokens {
             match token {
@@ -36,7 +46,7 @@ impl Fragment {
             return Err("it is empty".into());
         }
         let ends_in_comment = matches!(tokens.last(), Some(Token::Whitespace(Whitespace::SingleLineComment { .. })));
-        Ok(Self { text: text.to_owned(), ends_in_comment })
+        Ok(Self { text: text.to_owned(), ends_in_comment, engine })
     }
 
     pub fn as_str(&self) -> &str {
@@ -49,21 +59,49 @@ impl Fragment {
     }
 }
 
-/// Every `a.b` in a statement, as the server would spell the two names.
-pub fn qualified_names_in(sql: &Fragment) -> Vec<QualifiedName> {
-    let mut tokens = Tokenizer::new(&PostgreSqlDialect {}, &sql.text).tokenize().unwrap_or_default();
-    tokens.retain(|token| !matches!(token, Token::Whitespace(_)));
-    let spelled = |word: &Word| match word.quote_style {
-        Some(_) => word.value.clone(),
-        None => word.value.to_ascii_lowercase(),
-    };
-    tokens
-        .windows(3)
-        .filter_map(|window| match window {
+pub fn dialect(engine: Kind) -> &'static dyn Dialect {
+    match engine {
+        Kind::Postgres => &PostgreSqlDialect {},
+        Kind::MySql => &MySqlDialect {},
+        Kind::SqlServer => &MsSqlDialect {},
+    }
+}
+
+impl Fragment {
+    fn tokens(&self) -> Vec<Token> {
+        let mut tokens = Tokenizer::new(dialect(self.engine), &self.text).tokenize().unwrap_or_default();
+        tokens.retain(|token| !matches!(token, Token::Whitespace(_)));
+        tokens
+    }
+
+    /// Every `a.b`, as the server would spell the two names.
+    pub fn qualified_names(&self) -> Vec<QualifiedName> {
+        let spelled = |word: &Word| match (self.engine, word.quote_style) {
+            (Kind::Postgres, None) => word.value.to_ascii_lowercase(),
+            _ => word.value.clone(),
+        };
+        let name = |window: &[Token]| match window {
             [Token::Word(a), Token::Period, Token::Word(b)] => Some(QualifiedName::new(spelled(a), spelled(b))),
             _ => None,
-        })
-        .collect()
+        };
+        self.tokens().windows(3).filter_map(name).collect()
+    }
+
+    /// Every name and keyword in lower case, in order. A `*` that stands for all columns counts as one.
+    pub fn words(&self) -> Vec<String> {
+        let tokens = self.tokens();
+        let word = |(index, token): (usize, &Token)| match (token, &tokens[..index]) {
+            (Token::Word(word), _) => Some(word.value.to_lowercase()),
+            (Token::Mul, [.., Token::Period | Token::Comma]) => Some("*".into()),
+            (Token::Mul, [.., Token::Word(before)])
+                if ["select", "distinct"].contains(&before.value.to_lowercase().as_str()) =>
+            {
+                Some("*".into())
+            }
+            _ => None,
+        };
+        tokens.iter().enumerate().filter_map(word).collect()
+    }
 }
 
 #[cfg(test)]
@@ -73,15 +111,15 @@ mod tests {
     #[test]
     fn a_fragment_cannot_leave_its_brackets() {
         for sql in ["true); drop table t; --", "true) or (true", "a; b", "'open", "/* open", "a \\! ls", "-- a"] {
-            assert!(Fragment::parse(sql).is_err(), "{sql}");
+            assert!(Fragment::parse(Kind::Postgres, sql).is_err(), "{sql}");
         }
     }
 
     #[test]
     fn quoted_and_trailing_punctuation_is_fine() {
         for sql in ["a = ';)'", "a = $x$;)$x$", r"a = E'\';'", r"a = '\'", "select 1;\n", "a /* ; */"] {
-            assert!(Fragment::parse(sql).is_ok(), "{sql}");
+            assert!(Fragment::parse(Kind::Postgres, sql).is_ok(), "{sql}");
         }
-        assert_eq!(Fragment::parse("a -- b").unwrap().embeddable(), "a -- b\n");
+        assert_eq!(Fragment::parse(Kind::Postgres, "a -- b").unwrap().embeddable(), "a -- b\n");
     }
 }

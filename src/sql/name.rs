@@ -3,6 +3,9 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use crate::engine::Kind;
+use crate::text::take_quoted;
+
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct QualifiedName {
     pub schema: String,
@@ -14,13 +17,22 @@ impl QualifiedName {
         Self { schema: schema.into(), name: name.into() }
     }
 
-    /// Case is kept as typed. A name with no schema is in `public`.
+    /// As `Display` writes it.
     pub fn parse(text: &str) -> Result<Self, &'static str> {
-        let (first, rest) = take_part(text)?;
+        Self::parse_for(Kind::Postgres, text)
+    }
+
+    /// Case is kept as typed. The engine's own quotes work as well as double quotes.
+    pub fn parse_for(engine: Kind, text: &str) -> Result<Self, &'static str> {
+        let (first, rest) = take_part(engine, text)?;
         let Some(rest) = rest else {
-            return Ok(Self::new("public", first));
+            return match engine {
+                Kind::Postgres => Ok(Self::new("public", first)),
+                Kind::SqlServer => Ok(Self::new("dbo", first)),
+                Kind::MySql => Err("it does not say which database it is in"),
+            };
         };
-        match take_part(rest)? {
+        match take_part(engine, rest)? {
             (name, None) => Ok(Self::new(first, name)),
             (_, Some(_)) => Err("it has more than two parts"),
         }
@@ -28,24 +40,20 @@ impl QualifiedName {
 }
 
 /// One part, and what follows the dot after it.
-fn take_part(text: &str) -> Result<(String, Option<&str>), &'static str> {
-    let Some(mut rest) = text.strip_prefix('"') else {
-        return Ok(match text.split_once('.') {
-            Some((part, rest)) => (part.to_owned(), Some(rest)),
-            None => (text.to_owned(), None),
-        });
-    };
-    let mut part = String::new();
-    loop {
-        let (inside, after) = rest.split_once('"').ok_or("a double quote is not closed")?;
-        part.push_str(inside);
-        match after.chars().next() {
-            None => return Ok((part, None)),
-            Some('.') => return Ok((part, Some(&after[1..]))),
-            Some('"') => part.push('"'),
-            Some(_) => return Err("text follows a closing double quote"),
+fn take_part(engine: Kind, text: &str) -> Result<(String, Option<&str>), &'static str> {
+    let closer = match (engine, text.chars().next()) {
+        (_, Some('"')) => '"',
+        (Kind::MySql, Some('`')) => '`',
+        (Kind::SqlServer, Some('[')) => ']',
+        _ => {
+            return Ok(text
+                .split_once('.')
+                .map_or((text.to_owned(), None), |(part, rest)| (part.to_owned(), Some(rest))));
         }
-        rest = &after[1..];
+    };
+    match take_quoted(&text[1..], closer).ok_or("a quote is not closed")? {
+        (part, "") => Ok((part, None)),
+        (part, rest) => Ok((part, Some(rest.strip_prefix('.').ok_or("text follows a closing quote")?))),
     }
 }
 

@@ -60,6 +60,8 @@ checks! {
     ForeignServers = "foreign-servers",
     Parameters = "parameters",
     OtherDatabases = "other-databases",
+    CrossDatabase = "cross-database",
+    MaskedColumns = "masked-columns",
     SchemaUsage = "schema-usage",
     OtherRights = "other-rights",
     AdvisoryLocks = "advisory-locks",

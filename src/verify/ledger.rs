@@ -92,6 +92,22 @@ impl Ledger {
         }
     }
 
+    /// Like `record_unless_found`, but a mere warning does not make up for what is unproven.
+    pub fn record_unless_failed(&mut self, result: CheckResult) {
+        if result.outcome <= Outcome::Pass {
+            self.record_unless_found(result);
+        } else if !self.results.iter().any(|known| known.check == result.check && known.outcome >= result.outcome) {
+            self.results.push(result);
+        }
+    }
+
+    /// Records what the server says of itself, unless the catalog has already shown why.
+    pub fn record_unless_explained(&mut self, result: CheckResult) {
+        if self.finding(result.check, &result.object).is_none_or(|index| self.results[index].outcome < result.outcome) {
+            self.record(result);
+        }
+    }
+
     pub fn has_finding(&self, check: Check, object: &str) -> bool {
         self.finding(check, object).is_some()
     }

@@ -4,4 +4,5 @@ mod containers;
 mod documents;
 mod postgres;
 mod profile;
+mod sqlserver;
 mod support;

@@ -34,7 +34,11 @@ impl Admin {
         let of_views = policy.views.iter().flat_map(|view| view.source().into_iter().chain([&view.name]));
         let named =
             of_views.chain(policy.tables.iter().filter(|table| table.columns.is_some()).map(|table| &table.name));
-        let oids: HashSet<u32> = named.filter_map(|name| catalog.relation(name)).map(|relation| relation.oid).collect();
+        let oids: HashSet<u32> = named
+            .filter_map(|name| catalog.relation(name))
+            .map(|relation| relation.oid)
+            .chain(catalog.needs.values().flatten().map(|need| need.relation))
+            .collect();
         catalog.columns = catalog::read_columns(&self.session, &Vec::from_iter(oids), &[], !in_transaction).await?;
         let open_databases = self.open_databases(policy, &catalog).await;
         Ok((plan::plan(policy, &catalog, &open_databases, options)?, catalog))

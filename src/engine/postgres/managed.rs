@@ -2,10 +2,10 @@
 //!
 //! These names, comments and fingerprints live on in users' databases. Changing one needs a migration.
 
-use super::catalog::{Catalog, LiveView};
+use super::catalog::{Catalog, LiveView, Relation};
+use crate::engine::common;
 use crate::profile::{Policy, PublicMode, View, ViewBody};
 use crate::sql::QualifiedName;
-use crate::text::sha256;
 
 /// In the comment of every role that grantproof manages.
 pub const MARKER: &str = "Managed by grantproof:";
@@ -26,28 +26,13 @@ pub fn public_group(database: &str, mode: PublicMode) -> String {
     fitted(format!("grantproof_{database}_{}", mode.as_str()))
 }
 
-/// Within the server's 63 bytes, and still distinct.
 fn fitted(name: String) -> String {
-    if name.len() <= 63 {
-        return name;
-    }
-    format!("{}_{}", &name[..name.floor_char_boundary(54)], &sha256(&name)[..8])
+    common::fitted(name, 63)
 }
 
 /// Ties a twin to its view and to the profile entry that both were made from.
 pub fn twin_comment(view: &View) -> String {
-    let body = match &view.body {
-        ViewBody::Columns { from, columns, filter } => serde_json::json!([
-            from.value.schema,
-            from.value.name,
-            columns.iter().map(|column| &column.value).collect::<Vec<_>>(),
-            filter.as_ref().map(|filter| filter.as_str()),
-        ]),
-        ViewBody::Query(sql) => sql.as_str().into(),
-    };
-    let order: Vec<_> = view.order_by.iter().map(|key| (&key.column, key.descending)).collect();
-    let entry = serde_json::json!([body, order, view.limit, is_fenced(view)]);
-    format!("{TWIN_PREFIX}{} {}", view.name, sha256(&entry.to_string()))
+    format!("{TWIN_PREFIX}{} {}", view.name, view.fingerprint())
 }
 
 /// The view that a twin's comment says it copies.
@@ -56,8 +41,9 @@ pub fn twinned_view(twin: &LiveView) -> Option<QualifiedName> {
     QualifiedName::parse(name).ok()
 }
 
-pub fn is_fenced(view: &View) -> bool {
-    view.hides_rows() && !view.indexed
+pub fn is_over_a_view(policy: &Policy, view: &View, catalog: &Catalog) -> bool {
+    view.source()
+        .is_some_and(|source| catalog.relation(source).is_some_and(Relation::is_view) && !policy.has_view(source))
 }
 
 /// One of the profile's views beside what the server has under its name.
@@ -77,25 +63,65 @@ pub fn compare<'a>(policy: &Policy, view: &View, catalog: &'a Catalog) -> Compar
         (None, _) if catalog.relation(&view.name).is_some() => Some("it is not a view".into()),
         (None, _) => Some("the view does not exist".into()),
         (Some(_), None) => Some("it has no twin to be compared with, so grantproof did not make it".into()),
-        (Some(live), Some(twin)) => difference(view, live, twin, catalog),
+        (Some(live), Some(twin)) => {
+            difference(view, live, twin, is_over_a_view(policy, view, catalog)).or_else(|| renamed(view, live, catalog))
+        }
     };
     Comparison { live, twin, difference }
 }
 
-fn difference(view: &View, live: &LiveView, twin: &LiveView, catalog: &Catalog) -> Option<String> {
+fn difference(view: &View, live: &LiveView, twin: &LiveView, over_a_view: bool) -> Option<String> {
     if twin.comment.as_ref() != Some(&twin_comment(view)) {
         return Some("it was made from another version of its profile entry".into());
     }
     if live.definition.is_empty() || live.definition != twin.definition {
         return Some("its definition has been changed".into());
     }
-    if view.hides_rows() && !live.barrier {
+    if over_a_view && !view.indexed && !live.definition.ends_with("OFFSET 0;") {
+        return Some("it reads another view, which may hide rows, and is not fenced".into());
+    }
+    if (view.hides_rows() || over_a_view) && !live.barrier {
         return Some("it has lost security_barrier, so errors can reveal hidden rows".into());
     }
     if live.invoker {
         return Some("security_invoker is on, so it reads with the agent's own rights".into());
     }
-    // View and twin both follow a rename, so the names behind them are checked too.
+    None
+}
+
+/// View and twin both follow a rename, so the names behind them are checked too.
+fn renamed(view: &View, live: &LiveView, catalog: &Catalog) -> Option<String> {
+    let words = view.own_sql().map(|sql| sql.words()).unwrap_or_default();
+    let mentions = |name: &str| words.contains(&name.to_lowercase());
+    let needs = catalog.needs_of(live.oid);
+    for need in needs.iter().filter(|_| !words.is_empty()) {
+        // The author's SQL names something that the view does not read, and the view reads something that it does not name.
+        let is_source = view.source().is_some_and(|from| (&from.schema, &from.name) == (&need.schema, &need.name));
+        let mut unread_tables =
+            catalog.tables_in(&need.schema).filter(|table| needs.iter().all(|need| need.relation != table.oid));
+        if let Some(table) =
+            (!is_source && !mentions(&need.name)).then(|| unread_tables.find(|table| mentions(&table.name))).flatten()
+        {
+            return Some(format!("it no longer reads {}, which was swapped out", table.qualified_name()));
+        }
+        let is_listed = |name: &String| {
+            matches!(&view.body, ViewBody::Columns { columns, .. } if columns.iter().any(|column| column.value == *name))
+                || view.order_by.iter().any(|key| key.column == *name)
+        };
+        let reads_unnamed = !need.implied
+            && !mentions("*")
+            && need.columns.iter().any(|column| !mentions(column) && !is_listed(column));
+        let unread = catalog
+            .columns_of(need.relation)
+            .iter()
+            .find(|column| mentions(&column.name) && !need.columns.contains(&column.name));
+        if let Some(column) = unread.filter(|_| reads_unnamed) {
+            return Some(format!(
+                "it no longer reads the column `{}` of {}, which was replaced",
+                column.name, need.name
+            ));
+        }
+    }
     let ViewBody::Columns { from, columns, .. } = &view.body else { return None };
     let Some(need) =
         catalog.needs_of(live.oid).iter().find(|need| need.schema == from.value.schema && need.name == from.value.name)

@@ -8,8 +8,20 @@ WITH RECURSIVE user_code (class, oid) AS MATERIALIZED (
     SELECT 'pg_operator'::regclass::oid, o.oid FROM pg_operator o JOIN pg_proc p ON p.oid = o.oprcode
     WHERE o.oid >= 16384 AND p.oid >= 16384 AND p.prolang <> (SELECT oid FROM pg_language WHERE lanname = 'c')
 ),
+{# Domains whose default or check calls such code, and the types built on them. #}
+user_type (oid) AS (
+    SELECT coalesce((SELECT contypid FROM pg_constraint WHERE d.classid = 'pg_constraint'::regclass AND oid = d.objid), d.objid)
+    FROM user_code u, LATERAL (SELECT classid, objid FROM pg_depend WHERE refclassid = u.class AND refobjid = u.oid OFFSET 0) d
+    WHERE d.classid IN ('pg_constraint'::regclass, 'pg_type'::regclass)
+    UNION
+    SELECT d.objid FROM user_type t, LATERAL (SELECT classid, objid FROM pg_depend WHERE refclassid = 'pg_type'::regclass AND refobjid = t.oid OFFSET 0) d
+    WHERE d.classid = 'pg_type'::regclass
+),
 hazard (relation, level) AS (
     SELECT ftrelid, 3 FROM pg_foreign_table
+    UNION SELECT d.objid, 1
+          FROM user_type t, LATERAL (SELECT classid, objid FROM pg_depend WHERE refclassid = 'pg_type'::regclass AND refobjid = t.oid OFFSET 0) d
+          WHERE d.classid = 'pg_class'::regclass
     UNION SELECT ev_class, 1 FROM pg_rewrite WHERE ev_type <> '1'
     UNION SELECT CASE d.classid
                      WHEN 'pg_rewrite'::regclass THEN (SELECT ev_class FROM pg_rewrite WHERE oid = d.objid)
@@ -19,7 +31,7 @@ hazard (relation, level) AS (
                      WHEN 'pg_statistic_ext'::regclass THEN (SELECT stxrelid FROM pg_statistic_ext WHERE oid = d.objid)
                      WHEN 'pg_class'::regclass THEN coalesce((SELECT indrelid FROM pg_index WHERE indexrelid = d.objid), d.objid)
                  END,
-                 CASE WHEN d.classid IN ('pg_rewrite'::regclass, 'pg_policy'::regclass) THEN 2 ELSE 1 END
+                 CASE WHEN d.classid = 'pg_attrdef'::regclass THEN 1 ELSE 2 END
           FROM user_code u, LATERAL (SELECT classid, objid FROM pg_depend WHERE refclassid = u.class AND refobjid = u.oid OFFSET 0) d
     UNION
     SELECT above.relation, h.level FROM hazard h, LATERAL (

@@ -1,6 +1,7 @@
 {# The columns that each view in `chosen` reads. The server records none for a whole-row reference,
    which needs them all, or for count(*), which needs any one. #}
-SELECT w.ev_class AS view, used.relation, array_agg(a.attname::text ORDER BY a.attnum) AS columns
+SELECT w.ev_class AS view, used.relation, array_agg(a.attname::text ORDER BY a.attnum) AS columns,
+       bool_or(used.whole_row OR used.positions = '{0}') AS implied
 FROM chosen
 JOIN pg_rewrite w ON w.ev_class = chosen.oid AND w.ev_type = '1'
 CROSS JOIN LATERAL (

@@ -35,6 +35,9 @@ notable AS MATERIALIZED (
     SELECT oid FROM risky
     UNION SELECT oid FROM native WHERE provolatile = 'v'
     UNION SELECT oid FROM pg_proc WHERE oid < 16384 AND proname IN ({{ watched_routines }})
+{% if view_owner %}
+    UNION {% include "catalog/view_routines.sql" %} AND w.ev_class IN (SELECT oid FROM pg_class WHERE relowner = (SELECT oid FROM pg_roles WHERE rolname = {{ view_owner }}))
+{% endif %}
 {% if listed_routines %}
     UNION SELECT oid FROM pg_proc WHERE proname IN ({{ listed_routines }})
 {% endif %}

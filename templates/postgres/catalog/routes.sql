@@ -17,6 +17,7 @@ route (routine, class, oid) AS (
             d.classid NOT IN ('pg_attrdef'::regclass, 'pg_trigger'::regclass, 'pg_class'::regclass,
                               'pg_event_trigger'::regclass, 'pg_statistic_ext'::regclass,
                               'pg_foreign_data_wrapper'::regclass, 'pg_language'::regclass, 'pg_extension'::regclass)
+            AND NOT EXISTS (SELECT FROM pg_type t WHERE d.classid = 'pg_type'::regclass AND t.oid = d.objid AND t.typtype = 'd')
             AND NOT EXISTS (SELECT FROM pg_constraint c WHERE d.classid = 'pg_constraint'::regclass AND c.oid = d.objid AND c.contypid = 0)
         WHEN 'pg_class'::regclass THEN d.classid IN ('pg_rewrite'::regclass, 'pg_policy'::regclass, 'pg_proc'::regclass)
         WHEN 'pg_operator'::regclass THEN d.classid = 'pg_amop'::regclass

@@ -5,10 +5,14 @@ SELECT c.oid, n.nspname::text AS schema, c.relname::text AS name, pg_get_userbyi
            OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid AND ev_type <> '1') AS has_write_hooks,
        (SELECT description FROM pg_description WHERE objoid = c.oid AND classoid = 'pg_class'::regclass AND objsubid = 0) AS comment,
        coalesce(pg_get_viewdef(c.oid), '') AS definition,
-       ARRAY(SELECT DISTINCT coalesce((SELECT ev_class FROM pg_rewrite WHERE d.classid = 'pg_rewrite'::regclass AND oid = d.objid), d.objid)
-             FROM pg_depend d
-             WHERE d.refclassid = 'pg_class'::regclass AND d.refobjid = c.oid AND d.deptype = 'n'
-               AND NOT EXISTS (SELECT FROM pg_rewrite WHERE d.classid = 'pg_rewrite'::regclass AND oid = d.objid AND ev_class = c.oid)
-       ) AS dependents
+       coalesce(above.oids, '{}') AS dependents, coalesce(above.names, '{}') AS dependent_names,
+       ARRAY({% include "catalog/view_routines.sql" %} AND w.ev_class = c.oid) AS routines
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+CROSS JOIN LATERAL (
+    SELECT array_agg(coalesce(w.ev_class, d.objid)) AS oids,
+           array_agg(coalesce(w.ev_class::regclass::text, pg_describe_object(d.classid, d.objid, 0))) AS names
+    FROM (SELECT DISTINCT classid, objid FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = c.oid AND deptype = 'n') d
+    LEFT JOIN LATERAL (SELECT ev_class FROM pg_rewrite WHERE d.classid = 'pg_rewrite'::regclass AND oid = d.objid OFFSET 0) w ON true
+    WHERE w.ev_class IS DISTINCT FROM c.oid
+) above
 WHERE c.oid IN ({% include "catalog/our_views.sql" %})

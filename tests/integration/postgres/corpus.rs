@@ -103,7 +103,9 @@ fn harmless_changes_raise_no_alarm() {
 fn every_check_is_seen_to_find_something() {
     let cases: Vec<Case> = ["holes", "warnings"].into_iter().flat_map(Case::all).collect();
     let covered: HashSet<&str> = cases.iter().filter_map(|case| case.header("check")).collect();
-    let sources = ["verify", "views"].map(|file| read(&format!("tests/integration/postgres/{file}.rs"))).concat();
+    let sources = ["postgres/verify", "postgres/views", "sqlserver/mistakes"]
+        .map(|file| read(&format!("tests/integration/{file}.rs")))
+        .concat();
     let sources: String = sources.split_whitespace().collect();
     let is_tested = |check: &&Check| {
         covered.contains(check.id())

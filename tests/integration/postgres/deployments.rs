@@ -64,6 +64,16 @@ fn what_only_the_provider_can_fix_is_named_with_an_accept_entry() {
 }
 
 #[test]
+fn a_limited_administrator_can_check_for_drift_after_a_superusers_apply() {
+    let db = with_limited_administrator();
+    db.command("apply profile.yaml --yes --no-verify")
+        .env("GRANTPROOF_ADMIN_URL", db.server.url("freight"))
+        .finish()
+        .exits(0);
+    db.plan().exits(0);
+}
+
+#[test]
 fn an_administrator_who_may_not_grant_is_told_so_beforehand() {
     let db = with_limited_administrator();
     db.sql("ALTER TABLE ops.drivers OWNER TO postgres");

@@ -32,9 +32,10 @@ fn names_stay_text_in_every_format() {
         assert!(is_audit || failure.unwrap().attribute("message").unwrap().contains("<script>]]>"));
 
         let schema = std::env::var("GRANTPROOF_TEST_SARIF_SCHEMA").expect("scripts/test gets the SARIF schema");
+        // One pattern in the published schema has a stray bracket, which a strict validator refuses.
+        let schema = std::fs::read_to_string(schema).unwrap().replace("{2}]?$", "{2}$");
         let sarif: serde_json::Value = serde_json::from_str(&shown("sarif")).unwrap();
-        jsonschema::validate(&serde_json::from_str(&std::fs::read_to_string(schema).unwrap()).unwrap(), &sarif)
-            .unwrap();
+        jsonschema::validate(&serde_json::from_str(&schema).unwrap(), &sarif).unwrap();
         assert!(is_audit || sarif["runs"][0]["results"][0]["ruleId"] == "hidden-table");
     }
 }

@@ -14,6 +14,10 @@ const TRAPS: &str = "
     CREATE TABLE ops.defaulted (n int DEFAULT ops.mislabelled());
     CREATE VIEW ops.over_defaulted AS TABLE ops.defaulted;
     CREATE VIEW ops.computed AS SELECT ops.mislabelled() AS n;
+    CREATE TABLE ops.indexed (n int);
+    CREATE INDEX ON ops.indexed (n) WHERE n > ops.mislabelled();
+    CREATE DOMAIN ops.checked AS int DEFAULT ops.mislabelled() CHECK (VALUE > ops.mislabelled());
+    CREATE TABLE ops.typed (n ops.checked);
     CREATE TABLE ops.secured (n int);
     ALTER TABLE ops.secured ENABLE ROW LEVEL SECURITY;
     CREATE POLICY calls ON ops.secured USING (n = ops.mislabelled());

@@ -36,7 +36,7 @@ fn a_view_that_something_depends_on_is_never_dropped_with_it() {
     let db = Db::provisioned(&corpus_profile());
     db.sql("CREATE VIEW public.mine AS SELECT bays FROM reporting.depots");
     db.write_profile(&corpus_profile().replace("[id, code, city, bays]", "[id]"));
-    db.apply().exits(3).says("Another object depends on this view");
+    db.apply().exits(2).says("public.mine depends on it");
     assert_eq!(db.sql("SELECT count(*) FROM public.mine"), "6");
 }
 
@@ -105,4 +105,44 @@ fn a_servers_error_text_about_a_row_is_not_shown() {
     let db = Db::provisioned(&profile("  broken: {sql: 'select bank_account::int as n from hr.salaries'}"));
     assert!(db.as_agent("TABLE broken").unwrap_err().contains("ACCT-0"));
     db.verify().exits(1).has(Fail, "allowed-read", "22P02");
+}
+
+#[test]
+fn a_view_over_someone_elses_filtering_view_is_fenced() {
+    let db = Db::freight();
+    db.sql("CREATE VIEW ops.standard AS SELECT * FROM ops.consignments WHERE lower(upper(handling)) = 'standard'");
+    db.write_profile(&profile("  open: {from: ops.standard, columns: [id, reference]}"));
+    db.apply().exits(0);
+    db.assert_settled();
+    assert_eq!(db.as_agent("SELECT * FROM open WHERE id = 20 AND current_setting(reference) = ''"), Ok(String::new()));
+}
+
+#[test]
+fn a_query_left_on_a_swapped_out_table_fails() {
+    let db = Db::provisioned(&profile("  names: {sql: 'select id, name from ops.customers'}"));
+    db.sql("ALTER TABLE ops.customers RENAME TO raw; CREATE TABLE ops.customers AS SELECT id, 'masked' AS name FROM ops.raw");
+    db.verify().exits(1).has(Fail, "view-definition", "swapped out");
+    db.apply().exits(0);
+    db.assert_settled();
+    assert_eq!(db.as_agent("SELECT DISTINCT name FROM names").unwrap(), "masked");
+}
+
+#[test]
+fn a_routine_in_a_filter_keeps_working_when_public_loses_it() {
+    let db = Db::freight();
+    db.sql("CREATE FUNCTION ops.visible(text) RETURNS boolean LANGUAGE sql STABLE AS $$SELECT $1 = 'standard'$$");
+    db.write_profile(&profile("  open: {from: ops.consignments, columns: [id], where: ops.visible(handling)}"));
+    db.apply().exits(0);
+    db.sql("REVOKE EXECUTE ON FUNCTION ops.visible FROM PUBLIC");
+    db.assert_settled();
+    db.sql("ALTER FUNCTION ops.visible SECURITY DEFINER");
+    db.verify().exits(0).has(Warn, "definer-routines", "through view reporting.open");
+}
+
+#[test]
+fn a_bare_name_does_not_open_a_definer_overload() {
+    let db = Db::provisioned(&(corpus_profile() + "functions: [ops.transit_days]"));
+    db.sql("CREATE FUNCTION ops.transit_days(int) RETURNS int LANGUAGE sql SECURITY DEFINER AS 'SELECT 1'");
+    db.apply().exits(2).says("is overloaded");
+    db.verify().exits(1).has(Fail, "definer-routines", "transit_days(integer)");
 }

@@ -1,5 +1,6 @@
 pub mod certificates;
 pub mod postgres;
 mod run;
+pub mod tds_mock;
 
 pub use run::*;

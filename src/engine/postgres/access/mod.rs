@@ -2,7 +2,6 @@
 //!
 //! Rights are judged against a list of what is harmless, so an unforeseen kind fails.
 
-mod allowance;
 mod finding;
 mod grants;
 mod reach;
@@ -11,10 +10,9 @@ mod routines;
 
 use std::collections::HashSet;
 
-pub use allowance::Allowance;
+pub use crate::engine::common::{Allowance, role_object};
 pub use finding::{findings, revoke_membership};
 pub use reach::Reach;
-pub use roles::role_object;
 pub use routines::{is_listed_as, routine_check};
 
 use super::catalog::{Catalog, Dependent, Membership};

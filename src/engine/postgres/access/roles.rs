@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use super::{Access, Cause, Exposure};
+use crate::engine::common::role_object;
 use crate::engine::postgres::catalog::{Dependent, Membership};
 use crate::engine::postgres::known::powerful_role;
-use crate::sql::display_name;
 use crate::verify::Outcome::{Fail, Pass, Warn};
 use crate::verify::{Check, Outcome};
 
@@ -41,10 +41,6 @@ pub fn judge<'a>(access: &Access<'a>, exposures: &mut Vec<Exposure<'a>>) {
     exposures.extend(
         reach.edges.iter().map(|edge| judge_membership(access, edge, worst_via.get(edge.role.as_str()).copied())),
     );
-}
-
-pub fn role_object(role: &str) -> String {
-    format!("role {}", display_name(role))
 }
 
 fn judge_dependent<'a>(access: &Access<'a>, dependent: &'a Dependent) -> Option<Exposure<'a>> {

@@ -43,7 +43,7 @@ pub fn routine_check(routine: &Routine, database: &str) -> Option<(Check, String
 pub struct Judge<'a, 'b> {
     access: &'b Access<'a>,
     readable: HashSet<(&'a str, &'a str)>,
-    granted_to_agent: HashSet<u32>,
+    called_by_views: HashSet<u32>,
     can_attach_triggers: bool,
 }
 
@@ -57,9 +57,9 @@ impl<'a, 'b> Judge<'a, 'b> {
             readable: of_kind(Kind::Table)
                 .map(|grant| (grant.object.schema.as_str(), grant.object.name.as_str()))
                 .collect(),
-            granted_to_agent: of_kind(Kind::Routine)
-                .filter(|grant| grant.grantee == access.reach.agent)
-                .map(|grant| grant.oid)
+            called_by_views: (access.catalog.views.values())
+                .filter(|view| access.allowance.columns(&view.schema, &view.name).is_some())
+                .flat_map(|view| view.routines.iter().copied())
                 .collect(),
             // Owning a table or holding TRIGGER on one also does, but fails by itself.
             can_attach_triggers: of_kind(Kind::Database).any(temporary_here),
@@ -76,7 +76,10 @@ impl<'a, 'b> Judge<'a, 'b> {
             return None;
         }
         let Some((check, object)) = routine_check(routine, &catalog.server.database) else {
-            let unlisted = grant.grantee != PUBLIC && !allowance.reads_anything && routine.oid >= FIRST_USER_OID;
+            let unlisted = grant.grantee != PUBLIC
+                && !allowance.reads_anything
+                && routine.oid >= FIRST_USER_OID
+                && !self.called_by_views.contains(&routine.oid);
             return unlisted
                 .then(|| Exposure::of(grant, Check::UnlistedRoutines, Outcome::Fail, "was granted EXECUTE".into()));
         };
@@ -88,42 +91,61 @@ impl<'a, 'b> Judge<'a, 'b> {
             (Check::NativeRoutines, Some(extension)) => {
                 self.route_to(routine)?;
                 let far_reaching = FAR_REACHING_EXTENSIONS.contains(&extension.as_str());
-                (if far_reaching { Outcome::Fail } else { Outcome::Warn }, format!("can call {name}"))
+                (
+                    if far_reaching || (grant.grantee != PUBLIC && !allowance.reads_anything) {
+                        Outcome::Fail
+                    } else {
+                        Outcome::Warn
+                    },
+                    format!("can call {name}"),
+                )
             }
-            _ => (Outcome::Fail, format!("can run it {}{}", self.route_to(routine)?, danger(routine))),
+            _ => {
+                let (outcome, route) = self.route_to(routine)?;
+                (outcome, format!("can run it {route}{}", danger(routine)))
+            }
         };
         Some(Exposure { object, ..Exposure::of(grant, check, outcome, ability) })
     }
 
-    /// A bare name does not vouch for an overload that someone adds later.
+    /// A bare name does not vouch for a definer overload that someone adds later.
     fn is_listed(&self, routine: &Routine) -> bool {
         self.access.allowance.functions.iter().any(|function| {
             let overloads =
                 || self.access.catalog.routines.values().filter(|other| is_listed_as(other, &function.value)).count();
-            is_listed_as(routine, &function.value) && (self.granted_to_agent.contains(&routine.oid) || overloads() == 1)
+            is_listed_as(routine, &function.value) && (!routine.definer || overloads() == 1)
         })
     }
 
-    fn route_to(&self, routine: &Routine) -> Option<String> {
+    /// The worst way in which the login can get the routine called.
+    fn route_to(&self, routine: &Routine) -> Option<(Outcome, String)> {
         let nameable = self.access.can_use_schema(&routine.schema);
         if nameable && routine.trigger && self.can_attach_triggers {
-            return Some("as a trigger on a temporary table".into());
+            return Some((Outcome::Fail, "as a trigger on a temporary table".into()));
         }
         if nameable && routine.callable && !routine.trigger {
-            return Some("by name".into());
+            return Some((Outcome::Fail, "by name".into()));
         }
         let routes = self.access.catalog.routes.get(&routine.oid)?;
-        let route = routes.iter().find(|route| self.is_open(route, routine))?;
-        Some(format!("through {}", route.description.as_deref()?))
+        routes
+            .iter()
+            .filter_map(|route| {
+                Some((self.gravity(route, routine)?, format!("through {}", route.description.as_deref()?)))
+            })
+            .max()
     }
 
-    fn is_open(&self, route: &Route, routine: &Routine) -> bool {
+    fn gravity(&self, route: &Route, routine: &Routine) -> Option<Outcome> {
         let (schema, name) = (route.schema.as_deref().unwrap_or_default(), route.name.as_deref().unwrap_or_default());
         match route.catalog.as_str() {
-            // What a stable function returns is part of what the relation shows. A volatile one can write.
-            "pg_class" => routine.volatile && self.readable.contains(&(schema, name)),
-            "pg_proc" => self.access.can_use_schema(schema),
-            _ => true,
+            // What a stable function returns is part of what the relation shows, but it may still call one that writes.
+            "pg_class" => self.readable.contains(&(schema, name)).then_some(if routine.volatile {
+                Outcome::Fail
+            } else {
+                Outcome::Warn
+            }),
+            "pg_proc" => self.access.can_use_schema(schema).then_some(Outcome::Fail),
+            _ => Some(Outcome::Fail),
         }
     }
 }

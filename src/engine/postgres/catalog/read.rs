@@ -13,7 +13,7 @@ use super::*;
 use crate::engine::postgres::access::Reach;
 use crate::engine::postgres::{Session, describe_error, known, managed, render, settings};
 use crate::profile::Policy;
-use crate::sql::{literal, literals, oids, qualified_names_in};
+use crate::sql::{literal, literals, oids};
 
 const DEADLINE: Duration = Duration::from_secs(60);
 
@@ -155,7 +155,7 @@ fn object_context(catalog: &Catalog, policy: Option<&Policy>, planning: bool) ->
             .chain(tables.iter().map(|table| &table.name))
     };
     let in_system_schema = |name: &&QualifiedName| name.schema == "pg_catalog" || name.schema == "information_schema";
-    let probed: Vec<_> = probes.iter().flat_map(|probe| qualified_names_in(&probe.sql)).collect();
+    let probed: Vec<_> = probes.iter().flat_map(|probe| probe.sql.qualified_names()).collect();
     context! {
         planning,
         version => catalog.major_version,

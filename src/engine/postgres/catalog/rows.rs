@@ -193,6 +193,9 @@ rows! {
         comment: Option<String>,
         definition: String,
         dependents: Vec<u32>,
+        dependent_names: Vec<String>,
+        /// The users' routines that it calls. Its readers need EXECUTE on them.
+        routines: Vec<u32>,
     }
 
     /// The columns of one relation that a view reads.
@@ -202,6 +205,8 @@ rows! {
         schema: String,
         name: String,
         columns: Vec<String>,
+        /// By a whole-row reference or count(*), and not by name.
+        implied: bool,
         we_may_grant: bool,
     }
 

@@ -4,11 +4,9 @@ use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-
 use super::files;
-use super::syntax::{self, Parameters};
 use crate::engine::Url;
+use crate::engine::common::syntax::{self, Parameters, encode};
 use crate::error::bad_input;
 
 /// Each parameter with its environment variable.
@@ -107,7 +105,7 @@ impl Address {
 
     fn resolve(url: &Url) -> Result<Self, String> {
         let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty() && !url.complete);
-        let mut parameters = syntax::parse(url.secret())?;
+        let mut parameters = syntax::libpq(url.secret())?;
         if let Some(name) = parameters.remove("service").or_else(|| variable("PGSERVICE")) {
             let mut service = files::service(&name).ok_or(format!("no service file defines the service `{name}`"))?;
             service.append(&mut parameters);
@@ -177,8 +175,6 @@ impl Address {
 
     /// A URL with the password in it.
     pub fn secret_url(&self) -> String {
-        const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
-        let encode = |text: &str| utf8_percent_encode(text, RESERVED).to_string();
         let host = |endpoint: &Endpoint| match endpoint.host.parse() {
             Ok(IpAddr::V6(address)) => format!("[{address}]:{}", endpoint.port),
             _ => format!("{}:{}", encode(&endpoint.host), endpoint.port),

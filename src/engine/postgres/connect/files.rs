@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::syntax::Parameters;
+use crate::engine::common::syntax::Parameters;
 
 pub fn in_home(relative: &str) -> Option<PathBuf> {
     std::env::home_dir().map(|home| home.join(relative))

@@ -3,7 +3,6 @@
 mod address;
 mod files;
 mod session;
-mod syntax;
 mod tls;
 
 pub use address::Address;

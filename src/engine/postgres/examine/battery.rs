@@ -5,14 +5,15 @@ use std::collections::{HashMap, HashSet};
 use minijinja::{Value, context};
 
 use super::runner::{Probe, Reading};
-use super::targets::{Targets, sample};
+use super::targets::Targets;
+use crate::engine::common::sample;
 use crate::engine::postgres::access::{Access, is_listed_as, role_object, routine_check};
 use crate::engine::postgres::catalog::{Hazard, Relation};
 use crate::engine::postgres::privilege::{Kind, Object};
 use crate::engine::postgres::{managed, render};
 use crate::profile::{Policy, ProfileProbe, View, ViewBody};
 use crate::report::CheckResult;
-use crate::sql::{QualifiedName, ident, idents, keyword, qualified_names_in};
+use crate::sql::{QualifiedName, ident, idents, keyword};
 use crate::verify::{Check, Claim, Expect, Ledger, Outcome};
 
 /// The ways a query tool's filter is slipped past. None of them should matter to the server.
@@ -353,7 +354,7 @@ impl Battery<'_> {
 
     fn profile_probe(&mut self, probe: &ProfileProbe) {
         let catalog = self.access.catalog;
-        let names = qualified_names_in(&probe.sql);
+        let names = probe.sql.qualified_names();
         let foreign = |name: &&QualifiedName| {
             catalog.relation(name).is_some_and(|relation| catalog.hazard(relation.oid) == Hazard::OtherHost)
         };

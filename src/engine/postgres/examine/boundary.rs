@@ -66,6 +66,8 @@ fn check_view(policy: &Policy, view: &View, access: &Access, ledger: &mut Ledger
         let open_source = matches!(&view.body, ViewBody::Columns { from, .. } if access.allowance.columns(&from.value.schema, &from.value.name).is_some());
         let (outcome, observed) = if open_source {
             (Warn, "the profile also exposes the table behind it, with every row")
+        } else if view.own_sql().is_some_and(|sql| sql.words().iter().any(|word| word == "current_setting")) {
+            (Warn, "it depends on a setting, and the agent can change its own settings")
         } else if view.indexed {
             (Warn, "`indexed: true` lets EXPLAIN ANALYZE tell whether a hidden row has a given value")
         } else {
@@ -117,11 +119,11 @@ fn listed_routines(policy: &Policy, access: &Access, ledger: &mut Ledger) {
         for routine in routines {
             let (outcome, observed) = if !executable.contains(&routine.oid) || !access.can_use_schema(&routine.schema) {
                 (Fail, "the agent lacks EXECUTE on it, or USAGE on its schema".to_owned())
-            } else if routine.definer && routine.volatile {
+            } else if routine.definer {
                 (
                     Warn,
                     format!(
-                        "runs with the rights of {}, and is not marked as changing nothing",
+                        "runs with the rights of {}, so can read and write whatever that role can",
                         display_name(&routine.owner)
                     ),
                 )

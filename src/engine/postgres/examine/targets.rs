@@ -1,19 +1,17 @@
 //! Which relations get live probes. The catalog judges all of them.
 
 use std::collections::{HashMap, HashSet};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use indexmap::IndexSet;
 
+use crate::engine::common::sample;
 use crate::engine::postgres::access::Access;
 use crate::engine::postgres::catalog::{Catalog, Relation};
 use crate::engine::postgres::managed;
 use crate::engine::postgres::privilege::{Kind, Object};
-use crate::profile::{Policy, ViewBody};
+use crate::profile::Policy;
 use crate::report::{Readable, Source};
 use crate::sql::QualifiedName;
-
-const SAMPLE: usize = 40;
 
 pub struct Targets {
     /// What the claim lets the login read.
@@ -87,15 +85,6 @@ fn reads_everything(access: &Access) -> bool {
     access.is_superuser() || access.reach.contains("pg_read_all_data")
 }
 
-/// The same items on every run, whatever their order.
-pub fn sample<T, K: std::hash::Hash>(mut items: Vec<T>, exhaustive: bool, key: impl Fn(&T) -> K) -> Vec<T> {
-    if !exhaustive && items.len() > SAMPLE {
-        items.sort_by_cached_key(|item| BuildHasherDefault::<DefaultHasher>::default().hash_one(key(item)));
-        items.truncate(SAMPLE);
-    }
-    items
-}
-
 /// What the login can read within the claim, for the report.
 pub fn readable(access: &Access, policy: Option<&Policy>, targets: &Targets) -> Vec<Readable> {
     let catalog = access.catalog;
@@ -127,10 +116,7 @@ pub fn readable(access: &Access, policy: Option<&Policy>, targets: &Targets) -> 
                 hidden_columns: names(need.relation).filter(|column| !shown.contains(column)).collect(),
             }
         });
-        let filter = view.and_then(|view| match &view.body {
-            ViewBody::Columns { filter, .. } => filter.as_ref(),
-            ViewBody::Query(sql) => Some(sql),
-        });
+        let filter = view.and_then(|view| view.own_sql());
         Readable {
             object: name.to_string(),
             kind: if relation.is_view() { "view" } else { "table" }.into(),

@@ -54,7 +54,7 @@ impl Planner<'_> {
         if !with_sql.is_empty() {
             for_owner.push(procedure(
                 "provision/grant_needs.sql",
-                context! { views => regclass_literals(with_sql.into_iter()), owner => literal(&self.view_owner) },
+                context! { views => regclass_literals(with_sql.into_iter()), owner => literal(&self.view_owner), agent => literal(self.agent) },
             ));
         }
         self.plan.add("The columns that the views read", Vec::new(), for_owner);

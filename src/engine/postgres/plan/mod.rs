@@ -48,6 +48,7 @@ pub fn plan(policy: &Policy, catalog: &Catalog, open_databases: &[&str], options
     let wanted = planner.wanted_grants(&views);
     let grants = planner.grants(wanted, views, &accepted);
     planner.public(&allowance, memberships, &grants, open_databases);
+    planner.join_view_owner();
     planner.finish()
 }
 
@@ -69,6 +70,7 @@ impl<'a> Planner<'a> {
                 set_local("lock_timeout", &["2s"]),
                 render("provision/lock.sql", context! {}),
             ],
+            closing: vec![render("provision/commit.sql", context! {})],
             ..Plan::default()
         };
         let authority = Authority::new(catalog, offline);

@@ -107,7 +107,7 @@ impl<'a> Planner<'a> {
         steps.extend(nobody_lost(taken, &group));
         let shown = display_name(&group);
         let hazards = vec![
-            format!("every role that exists now keeps these rights, through {shown}"),
+            format!("every role that exists now keeps these rights, through {shown}; only agent logins do not"),
             format!("a role created later lacks them until it is given: GRANT {shown} TO that_role"),
             "so does every role after a restore made without roles".to_owned(),
         ];
@@ -161,6 +161,12 @@ impl<'a> Planner<'a> {
             }
             Cause::Grant(_) if exposure.holder == PUBLIC && self.policy.public == PublicMode::Keep => {
                 "PUBLIC holds it, and the profile says `public: keep`".into()
+            }
+            Cause::Grant(grant)
+                if grant.object.kind == Kind::Routine
+                    && self.catalog.views.values().any(|view| view.routines.contains(&grant.oid)) =>
+            {
+                "one of the views calls it; list it under `functions` if the agent may".into()
             }
             Cause::Grant(grant) | Cause::GrantOption(grant) if self.was_passed_on(grant) => {
                 "the agent has granted it to another role, which would lose it".into()

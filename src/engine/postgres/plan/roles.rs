@@ -7,6 +7,7 @@ use crate::engine::postgres::access::{Cause, Exposure, revoke_membership};
 use crate::engine::postgres::catalog::{Membership, Role, StoredSetting};
 use crate::engine::postgres::managed::{AGENT_COMMENT, OWNER_COMMENT};
 use crate::engine::postgres::{render, settings};
+use crate::plan::{Placement, Section};
 use crate::sql::{display_name, ident, idents, keyword, literal, literals};
 
 impl<'a> Planner<'a> {
@@ -56,12 +57,30 @@ impl<'a> Planner<'a> {
             options.extend(role.login.then(|| "NOLOGIN".into()));
             steps.extend(alter_role(&name, &options));
         }
-        // Only a member can hand a view to this role, or change it afterwards.
-        if !(self.authority.acts_for(&name) && self.authority.can_become(&name)) {
-            steps.push(self.grant_role(&name, std::slice::from_ref(&self.catalog.server.acting_as), true));
-        }
         self.check_may_alter(&name, &steps);
         self.plan.add("The owner of the views, which cannot log in", Vec::new(), steps);
+    }
+
+    /// Only a member can hand a view to its owner, or change it afterwards. That goes before any step on a view.
+    pub(super) fn join_view_owner(&mut self) {
+        let (name, authority, acting_as) = (self.view_owner.clone(), &self.authority, &self.catalog.server.acting_as);
+        let first =
+            self.plan.sections.iter().position(|section| {
+                !section.title.starts_with("The agent's") && !section.title.starts_with("The owner")
+            });
+        let has_views = !self.policy.views.is_empty() || self.catalog.roles.contains_key(&name);
+        let Some(first) = first.filter(|_| has_views && !(authority.acts_for(&name) && authority.can_become(&name)))
+        else {
+            return;
+        };
+        if self.catalog.major_version < 16 && self.catalog.roles.get(acting_as).is_some_and(|role| !role.inherit) {
+            let message = format!("{} is NOINHERIT, so cannot act for the owner of the views", self.administrator());
+            self.refuse(self.policy.role.at, message, "connect as an administrator with INHERIT");
+        }
+        let steps = vec![self.grant_role(&name, std::slice::from_ref(acting_as), true)];
+        self.check_may_alter(&name, &steps);
+        let title = "The administrator, who must act for the owner of the views".into();
+        self.plan.sections.insert(first, Section { title, hazards: Vec::new(), placement: Placement::Inside, steps });
     }
 
     /// Creates or adopts a role, and returns it if it was there before.
@@ -99,7 +118,11 @@ impl<'a> Planner<'a> {
         } else if !role.comment.as_ref().is_some_and(|text| text.contains(comment)) {
             if !self.options.adopt {
                 let next_step = "choose another `role`, or pass --adopt to take it over and remove its other rights";
-                self.refuse(at, format!("the role {shown} exists, and grantproof did not create it"), next_step);
+                self.refuse(
+                    at,
+                    format!("the role {shown} exists, and its comment does not say that grantproof created it"),
+                    next_step,
+                );
             }
             steps.push(mark);
         }

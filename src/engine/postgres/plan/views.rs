@@ -5,13 +5,14 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use minijinja::{Value, context};
 
 use super::{Planner, SAFE_PATH, procedure, set_local};
+use crate::engine::common::view_context;
 use crate::engine::postgres::catalog::LiveView;
 use crate::engine::postgres::managed::{self, Comparison};
 use crate::engine::postgres::privilege::{Change, Grant, Kind, Object, role_label, statements};
 use crate::engine::postgres::render;
 use crate::profile::{View, ViewBody};
-use crate::sql::{QualifiedName, display_name, ident, idents, keyword, literal, literals};
-use crate::text::count;
+use crate::sql::{QualifiedName, display_name, ident, keyword, literal, literals};
+use crate::text::{count, some_of};
 
 const LIMIT_COMMENT: &str = "Shows at most";
 
@@ -85,7 +86,11 @@ impl<'a> Planner<'a> {
                 continue;
             }
             changes.written.push(view);
-            create.extend([create_view(view, &view.name, *action == Action::Replace), create_view(view, &twin, false)]);
+            let over_a_view = managed::is_over_a_view(policy, view, catalog);
+            create.extend([
+                create_view(view, &view.name, *action == Action::Replace, over_a_view),
+                create_view(view, &twin, false, over_a_view),
+            ]);
             comments.push(comment_on(&twin, Some(&managed::twin_comment(view))));
             if *action == Action::Create {
                 regrants.extend(self.grants_to_carry_over(view));
@@ -93,7 +98,7 @@ impl<'a> Planner<'a> {
         }
 
         let steps = &mut changes.steps;
-        if !policy.views.is_empty() {
+        if !handed_over.is_empty() {
             steps.extend([&policy.schema, &twin_schema].into_iter().filter_map(|schema| self.create_schema(schema)));
         }
         let dropped: Vec<Value> = catalog
@@ -174,6 +179,24 @@ impl<'a> Planner<'a> {
             self.refuse(view.at, message, "connect as a member of that role");
         }
         let has_other_dependents = live.dependents.iter().any(|oid| !ours.contains(oid));
+        if has_other_dependents
+            && state.difference.is_some()
+            && view.source().is_some()
+            && !self.only_adds_columns(view, live)
+        {
+            let others = live
+                .dependents
+                .iter()
+                .zip(&live.dependent_names)
+                .filter(|(oid, _)| !ours.contains(oid))
+                .map(|(_, name)| name);
+            let message = format!(
+                "{} must be dropped and made again, but {} depends on it",
+                view.name,
+                some_of(&others.collect::<Vec<_>>(), 3)
+            );
+            self.refuse(view.at, message, "drop that first; grantproof never uses CASCADE");
+        }
         match &state.difference {
             None if !live.has_write_hooks || has_other_dependents => Action::Keep,
             // Dropping would need CASCADE. If the columns do not allow a replacement, the server says so.
@@ -342,24 +365,9 @@ fn comment_on(view: &QualifiedName, text: Option<&str>) -> String {
     )
 }
 
-fn create_view(view: &View, name: &QualifiedName, replace: bool) -> String {
-    let body = match &view.body {
-        ViewBody::Query(query) => context! { query => Value::from(query), filter => () },
-        ViewBody::Columns { from, columns, filter } => context! {
-            query => (),
-            source => Value::from(&from.value),
-            columns => idents(columns.iter().map(|column| &column.value)),
-            filter => filter.as_ref().map(Value::from),
-        },
-    };
-    let order_by: Vec<Value> = view
-        .order_by
-        .iter()
-        .map(|key| context! { column => ident(&key.column), descending => key.descending })
-        .collect();
-    let (barrier, fence) = (view.hides_rows(), managed::is_fenced(view));
+fn create_view(view: &View, name: &QualifiedName, replace: bool, over_a_view: bool) -> String {
     render(
         "provision/create_view.sql",
-        context! { name => Value::from(name), replace, barrier, fence, order_by, limit => view.limit, ..body },
+        context! { name => Value::from(name), replace, ..view_context(view, over_a_view) },
     )
 }

@@ -6,8 +6,9 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::Planner;
 use super::views::ViewChanges;
+use crate::engine::common::missing;
 use crate::engine::postgres::access::is_listed_as;
-use crate::engine::postgres::catalog::Relation;
+use crate::engine::postgres::catalog::{Relation, Routine};
 use crate::engine::postgres::privilege::{Grant, Kind, Object};
 use crate::profile::{Function, Located, Position, ViewBody};
 use crate::sql::{QualifiedName, display_name};
@@ -17,6 +18,16 @@ pub struct Wanted {
     pub grant: Grant,
     pub we_may_grant: bool,
     pub at: Position,
+}
+
+impl Wanted {
+    fn call(routine: &Routine, agent: &str, at: Position) -> Self {
+        Self {
+            grant: Grant { oid: routine.oid, ..Grant::new(routine.object(), "EXECUTE", agent) },
+            we_may_grant: routine.we_may_grant,
+            at,
+        }
+    }
 }
 
 impl<'a> Planner<'a> {
@@ -64,6 +75,17 @@ impl<'a> Planner<'a> {
             policy.schemas.iter().for_each(|schema| self.whole_schema(schema, &mut wanted));
             policy.functions.iter().for_each(|function| self.function(function, &mut wanted));
         }
+        // Held in its own name, so that no later change to PUBLIC breaks the views.
+        let called = views
+            .kept
+            .iter()
+            .filter(|live| policy.has_view(&QualifiedName::new(&live.schema, &live.name)))
+            .flat_map(|live| &live.routines);
+        wanted.extend(
+            called
+                .filter_map(|oid| catalog.routines.get(oid))
+                .map(|routine| Wanted::call(routine, agent, policy.role.at)),
+        );
         self.view_needs(views, &mut wanted);
         wanted
     }
@@ -75,28 +97,20 @@ impl<'a> Planner<'a> {
             return None;
         }
         let Some(relation) = catalog.relation(name).filter(|relation| !relation.is_sequence()) else {
-            // Searching every name for each of thousands of mistakes would take minutes.
-            let candidates = catalog.relations.values().take(if self.problems.len() < 20 { usize::MAX } else { 0 });
-            let same_name = candidates.clone().find(|other| {
-                other.name == name.name && other.schema != name.schema && !other.schema.starts_with("grantproof_")
-            });
-            let next_step = same_name
-                .map(|other| format!("did you mean `{}`?", other.qualified_name()))
-                .or_else(|| did_you_mean(&name.to_string(), candidates.map(|other| other.qualified_name().to_string())))
-                .unwrap_or("check the name and the database; upper and lower case count".into());
-            self.refuse(
-                at,
-                format!("the table {name} does not exist in database {}", display_name(&catalog.server.database)),
-                next_step,
-            );
+            let candidates = catalog
+                .relations
+                .values()
+                .filter(|other| !other.schema.starts_with("grantproof_"))
+                .map(Relation::qualified_name);
+            missing::table(&mut self.problems, name, at, candidates);
             return None;
         };
-        let live: HashSet<&str> = catalog.columns_of(relation.oid).iter().map(|column| column.name.as_str()).collect();
-        for column in columns.iter().filter(|column| !live.contains(column.value.as_str())) {
-            let next_step = did_you_mean(&column.value, &live)
-                .unwrap_or("if it was dropped or renamed, change the profile to match".into());
-            self.refuse(column.at, format!("{name} has no column `{}`", column.value), next_step);
-        }
+        missing::columns(
+            &mut self.problems,
+            name,
+            columns,
+            catalog.columns_of(relation.oid).iter().map(|column| column.name.as_str()),
+        );
         Some(relation)
     }
 
@@ -140,13 +154,14 @@ impl<'a> Planner<'a> {
 
     fn function(&mut self, listed: &Located<Function>, wanted: &mut Vec<Wanted>) {
         let routines = self.catalog.routines.values();
-        let before = wanted.len();
-        wanted.extend(routines.clone().filter(|routine| is_listed_as(routine, &listed.value)).map(|routine| Wanted {
-            grant: Grant { oid: routine.oid, ..Grant::new(routine.object(), "EXECUTE", self.agent) },
-            we_may_grant: routine.we_may_grant,
-            at: listed.at,
-        }));
-        if wanted.len() == before {
+        let matching: Vec<&Routine> = routines.clone().filter(|routine| is_listed_as(routine, &listed.value)).collect();
+        wanted.extend(matching.iter().map(|routine| Wanted::call(routine, self.agent, listed.at)));
+        if let Some(definer) = matching.iter().find(|routine| matching.len() > 1 && routine.definer) {
+            let message =
+                format!("{} is overloaded, and {} runs with its owner's rights", listed.value, definer.object());
+            self.refuse(listed.at, message, "list each overload that the agent may call with its argument types");
+        }
+        if matching.is_empty() {
             let namesakes: Vec<String> = routines
                 .filter(|routine| routine.name == listed.value.name.name)
                 .map(|routine| format!("`{}`", routine.object()))

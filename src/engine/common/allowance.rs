@@ -5,13 +5,16 @@ use std::collections::{HashMap, HashSet};
 use crate::profile::{Function, Located, Policy, PublicMode};
 use crate::verify::Outcome;
 
+/// `None` is all of them.
+type Columns<'a> = Option<&'a [Located<String>]>;
+
 #[derive(Default)]
 pub struct Allowance<'a> {
     /// An audit claims only that the login changes nothing.
     pub reads_anything: bool,
     pub strict: bool,
     pub functions: &'a [Located<Function>],
-    relations: HashMap<(&'a str, &'a str), Option<&'a [Located<String>]>>,
+    relations: HashMap<&'a str, HashMap<&'a str, Columns<'a>>>,
     whole_schemas: HashSet<&'a str>,
     schemas_in_use: HashSet<&'a str>,
 }
@@ -21,16 +24,14 @@ impl<'a> Allowance<'a> {
         let Some(policy) = policy else { return Self { reads_anything: true, ..Self::default() } };
         let views = policy.views.iter().map(|view| (&view.name, None));
         let tables = policy.tables.iter().map(|table| (&table.name, table.columns.as_deref()));
-        let relations: HashMap<_, _> =
-            views.chain(tables).map(|(name, columns)| ((name.schema.as_str(), name.name.as_str()), columns)).collect();
+        let mut relations: HashMap<&str, HashMap<&str, _>> = HashMap::new();
+        for (name, columns) in views.chain(tables) {
+            relations.entry(&name.schema).or_default().insert(&name.name, columns);
+        }
         let whole_schemas: HashSet<&str> = policy.schemas.iter().map(|schema| schema.value.as_str()).collect();
         let of_functions = policy.functions.iter().map(|function| function.value.name.schema.as_str());
-        let schemas_in_use = relations
-            .keys()
-            .map(|(schema, _)| *schema)
-            .chain(of_functions)
-            .chain(whole_schemas.iter().copied())
-            .collect();
+        let schemas_in_use =
+            relations.keys().copied().chain(of_functions).chain(whole_schemas.iter().copied()).collect();
         let strict = policy.public == PublicMode::Strict;
         Self { reads_anything: false, strict, functions: &policy.functions, relations, whole_schemas, schemas_in_use }
     }
@@ -40,9 +41,9 @@ impl<'a> Allowance<'a> {
         Self { reads_anything: self.reads_anything, ..Self::default() }
     }
 
-    /// The columns that may be read, where `Some(None)` is all of them.
-    pub fn columns(&self, schema: &'a str, name: &'a str) -> Option<Option<&'a [Located<String>]>> {
-        if self.whole_schemas.contains(schema) { Some(None) } else { self.relations.get(&(schema, name)).copied() }
+    /// The columns that may be read, if any may.
+    pub fn columns(&self, schema: &str, name: &str) -> Option<Columns<'a>> {
+        if self.whole_schemas.contains(schema) { Some(None) } else { self.relations.get(schema)?.get(name).copied() }
     }
 
     pub fn has_whole_schema(&self, schema: &str) -> bool {

@@ -1,0 +1,296 @@
+//! Logs in as the agent, and gathers both kinds of evidence.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, ensure};
+use futures_util::join;
+use minijinja::context;
+use serde::Deserialize;
+
+use super::access::{Access, judge_right};
+use super::catalog::{Catalog, call_permission, whoami};
+use super::connect::{Address, ResultSets};
+use super::permission::{Right, Securable};
+use super::probes::{self, Agent};
+use super::{Session, limits, managed, render};
+use crate::engine::common::battery::all_clear;
+use crate::engine::common::{Allowance, role_object};
+use crate::profile::{Identity, Policy, ViewBody};
+use crate::report::{CheckResult, Evidence, Readable, Server};
+use crate::sql::{QualifiedName, display_name, ident, literal};
+use crate::verify::Outcome::{Fail, Pass, Unproven, Warn};
+use crate::verify::{Check, Examination, Ledger, Options};
+
+const DECIDED_BY_CATALOG: &[Check] = {
+    use Check::*;
+    &[
+        WriteView,
+        WriteTable,
+        HiddenTable,
+        HiddenColumn,
+        Sequences,
+        CreateObjects,
+        DefinerRoutines,
+        NativeRoutines,
+        ServerFiles,
+        SignalBackends,
+        SystemCatalogs,
+        RoleMembership,
+        Ownership,
+        GrantOption,
+        ForeignServers,
+        Parameters,
+        OtherDatabases,
+        CrossDatabase,
+        MaskedColumns,
+        OtherRights,
+    ]
+};
+
+pub async fn examine(
+    address: &Address,
+    admin: Option<&Address>,
+    policy: Option<&Policy>,
+    options: &Options,
+) -> Result<Examination> {
+    options.progress.set_message("reading the catalog");
+    let mut agent = Agent::log_in(address, policy).await?;
+    let (me, token) = whoami(&mut agent.0).await?;
+    let mut examination = Examination {
+        server: Server { engine: "sqlserver".into(), version: me.version.clone(), standby: me.read_only },
+        role: policy.map_or(&me.login, |policy| &policy.role.value).clone(),
+        database: me.database.clone(),
+        ..Examination::default()
+    };
+    let mut ledger = Ledger::default();
+    // A sysadmin or the database's owner arrives as dbo, and is examined as such.
+    let is_agent = policy.is_none_or(|policy| me.login.eq_ignore_ascii_case(policy.login()));
+    let as_expected = is_agent && policy.is_none_or(|policy| me.user == policy.role.value);
+    let observed = format!("logged in as {}, and acts as the user {}", display_name(&me.login), display_name(&me.user));
+    ledger.record(CheckResult {
+        evidence: Evidence::Live,
+        ..CheckResult::new(
+            Check::Identity,
+            if as_expected { Pass } else { Fail },
+            role_object(&examination.role),
+            observed,
+        )
+    });
+    if !is_agent {
+        return Ok(Examination { results: ledger.into_results(), ..examination });
+    }
+    let catalog = match admin {
+        Some(admin) => Catalog::read(&mut Session::open(admin).await?, policy).await?,
+        None => Catalog::read(&mut agent.0, policy).await?,
+    };
+    ensure!(
+        (&catalog.server.server_name, &catalog.server.database) == (&me.server_name, &me.database),
+        "the administrator's and the agent's URLs lead to different databases"
+    );
+
+    let identity = policy.map_or(&Identity::Login, |policy| &policy.identity);
+    let (allowance, nothing) = (Allowance::of(policy), Allowance::default());
+    let is_contained = catalog.principal(false, &me.user).is_some_and(|user| user.authentication == 2);
+    let login = (!is_contained).then_some(me.login.as_str());
+    let service = matches!(identity, Identity::WithoutLogin { .. })
+        .then(|| Access::of(&catalog, policy, &nothing, &me.login, login, &[]));
+    let access = Access::of(&catalog, policy, &allowance, &me.user, login.filter(|_| service.is_none()), &token);
+    access
+        .findings()
+        .into_iter()
+        .chain(service.iter().flat_map(Access::findings))
+        .for_each(|finding| ledger.record(finding.result));
+
+    let mut own_rights = agent.0.run(&render("catalog/own_rights.sql", context! { with_columns => false })).await?;
+    for result in token_findings(&mut own_rights, &allowance, policy, &me.user)? {
+        ledger.record_unless_explained(result);
+    }
+    let reaches_others = service.is_none() && !me.is_azure_database();
+    let closed =
+        if reaches_others { other_databases(&mut agent, &catalog, &allowance, &mut ledger).await } else { Vec::new() };
+    let matching = policy.map(|policy| check_boundary(policy, &catalog, &mut ledger)).unwrap_or_default();
+    let claims =
+        probes::assemble(&catalog, &access, policy, &allowance, &matching, &closed, options.exhaustive, &mut ledger);
+
+    let timed = limits::Timed::plan(&catalog, policy, &examination.role, options.wait, &mut ledger);
+    let (waited, (replies, crossed)) = join!(timed.wait(address), async {
+        (agent.try_all(&claims, policy, &options.progress).await, timed.cross_join(address).await)
+    });
+    claims.into_iter().zip(replies).for_each(|(claim, reply)| ledger.settle(claim, reply));
+    timed.conclude(waited, crossed, &mut ledger);
+
+    examination.readable = catalog.inventory.readable(policy, &allowance, |name, column| access.can_read(name, column));
+    masked_columns(&examination.readable, policy, &catalog, &mut ledger);
+    all_clear(&mut ledger, DECIDED_BY_CATALOG, &role_object(&examination.role), catalog.is_complete());
+    let unclosable = "any login can fill tempdb with temporary tables, and take application locks";
+    ledger.record(CheckResult::new(Check::TempTables, Warn, "database tempdb", unclosable));
+    examination.roles = access.roles().map(|role| display_name(role).into_owned()).collect();
+    examination.undecided = catalog.inventory.undecided(policy, &allowance);
+    Ok(Examination { results: ledger.into_results(), ..examination })
+}
+
+#[derive(Deserialize)]
+struct OwnRight {
+    schema: Option<String>,
+    object: Option<String>,
+    kind: Option<String>,
+    permission: String,
+    /// Null where the server could not say.
+    held: Option<bool>,
+}
+
+/// What the server itself says that the connection may do, judged like a catalog row.
+fn token_findings(
+    sets: &mut ResultSets,
+    allowance: &Allowance,
+    policy: Option<&Policy>,
+    user: &str,
+) -> Result<Vec<CheckResult>> {
+    let judge = |own: OwnRight| {
+        let on = own
+            .schema
+            .zip(own.object)
+            .map_or(Securable::Database, |(schema, name)| Securable::Object(QualifiedName::new(schema, name)));
+        let (check, outcome) = judge_right(
+            &Right::grant(&own.permission, on.clone(), user),
+            own.kind.as_deref().unwrap_or_default(),
+            allowance,
+            policy,
+            user,
+        )?;
+        // With each column listed and granted, the server says that the table is.
+        if check == Check::HiddenColumn {
+            return None;
+        }
+        let (outcome, observed) = if own.held.is_some() {
+            (outcome, "its token holds")
+        } else {
+            (Unproven, "the server cannot say whether it holds")
+        };
+        Some(CheckResult {
+            evidence: Evidence::Live,
+            ..CheckResult::new(check, outcome, on, format!("{observed} {}", own.permission))
+        })
+    };
+    Ok(sets.take()?.into_iter().filter_map(judge).filter(CheckResult::is_finding).collect())
+}
+
+/// Looks into each database that the login can enter, as guest or otherwise. Returns the closed ones.
+async fn other_databases<'a>(
+    agent: &mut Agent,
+    catalog: &'a Catalog,
+    allowance: &Allowance<'_>,
+    ledger: &mut Ledger,
+) -> Vec<&'a str> {
+    let (inner, elsewhere) =
+        (literal(&render("catalog/own_rights.sql", context! { with_columns => true })), allowance.elsewhere());
+    let mut closed = Vec::new();
+    for name in catalog
+        .databases
+        .iter()
+        .map(|database| database.name.as_str())
+        .filter(|name| *name != catalog.server.database && *name != "tempdb")
+    {
+        let (shown, inner) = (format!("database {}", display_name(name)), inner.clone());
+        let reply = agent
+            .0
+            .run(&render("catalog/elsewhere.sql", context! { name => literal(name), database => ident(name), inner }))
+            .await;
+        let found = match reply {
+            Ok(sets) if sets.is_empty() => {
+                closed.push(name);
+                continue;
+            }
+            Ok(mut sets) => token_findings(&mut sets, &elsewhere, None, ""),
+            Err(failure) => Err(failure.into()),
+        };
+        let mut results = found.unwrap_or_else(|error| {
+            vec![CheckResult::new(Check::OtherDatabases, Unproven, "its rights", format!("{error:#}"))]
+        });
+        // guest must stay enabled in these two.
+        if allowance.strict && !["master", "msdb"].contains(&name) {
+            results.push(CheckResult::new(
+                Check::OtherDatabases,
+                Fail,
+                "CONNECT",
+                "can enter it, which `public: strict` rules out",
+            ));
+        }
+        for result in results {
+            ledger.record(CheckResult {
+                check: Check::OtherDatabases,
+                object: format!("{} in {shown}", result.object),
+                ..result
+            });
+        }
+    }
+    closed
+}
+
+/// Returns the views that match, which alone may be read.
+fn check_boundary<'a>(policy: &'a Policy, catalog: &Catalog, ledger: &mut Ledger) -> HashSet<&'a QualifiedName> {
+    let mut matching = HashSet::new();
+    for view in &policy.views {
+        let (outcome, observed) = match catalog.object(&view.name).map(|live| live.definition.as_deref()) {
+            None => (Fail, "the view does not exist, or the agent has no right to it"),
+            Some(None) => (Unproven, "its definition cannot be seen"),
+            Some(Some(stored))
+                if !managed::definition_matches(&managed::create_view(policy, view, catalog), stored) =>
+            {
+                (Fail, "its text is not what the profile gives")
+            }
+            Some(Some(_)) => (Pass, "its text is what the profile gives"),
+        };
+        ledger.record(CheckResult::new(Check::ViewDefinition, outcome, &view.name, observed));
+        if outcome != Pass {
+            ledger.record(CheckResult::new(
+                Check::AllowedRead,
+                Unproven,
+                &view.name,
+                "not read, because the view is not known to match the profile",
+            ));
+            continue;
+        }
+        matching.insert(&view.name);
+        if view.hides_rows() {
+            let (outcome, observed) = if view.is_fenced() && !managed::stays_bare(view) {
+                (Pass, "fenced by TOP")
+            } else {
+                (Warn, "not fenced, so a conversion error can quote a hidden row")
+            };
+            ledger.record(CheckResult::new(Check::RowFilter, outcome, &view.name, observed));
+        }
+    }
+    for function in policy.functions.iter().map(|function| &function.value.name) {
+        let (outcome, observed) = match catalog.object(function).map(|object| object.kind.as_str()) {
+            Some("P" | "PC") => (Warn, "a procedure can write whatever its owner can"),
+            Some(kind) if call_permission(kind).is_some() => continue,
+            _ => (Fail, "the routine does not exist, or the agent has no right to it"),
+        };
+        ledger.record(CheckResult::new(Check::AllowedRoutine, outcome, function, observed));
+    }
+    matching
+}
+
+fn masked_columns(readable: &[Readable], policy: Option<&Policy>, catalog: &Catalog, ledger: &mut Ledger) {
+    let direct = readable
+        .iter()
+        .filter_map(|relation| Some((QualifiedName::parse(&relation.object).ok()?, relation.columns.clone())));
+    let through_views = policy.iter().flat_map(|policy| &policy.views).flat_map(|view| match &view.body {
+        ViewBody::Columns { from, columns, .. } => {
+            vec![(from.value.clone(), columns.iter().map(|column| column.value.clone()).collect())]
+        }
+        ViewBody::Query(_) => catalog.inventory.needs(view),
+    });
+    for (table, columns) in direct.chain(through_views) {
+        let known = catalog.object(&table).map_or(&[][..], |object| catalog.columns_of(object.id));
+        for column in known.iter().filter(|column| column.masked && columns.contains(&column.name)) {
+            ledger.record(CheckResult::new(
+                Check::MaskedColumns,
+                Warn,
+                &table,
+                format!("can recover the masked column {}", display_name(&column.name)),
+            ));
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! The objects that grantproof creates, and how they are recognised. These live on in users' servers.
+
+use minijinja::{Value, context};
+
+use super::catalog::Catalog;
+use super::render;
+use crate::engine::common::{fitted, view_context};
+use crate::profile::{Identity, Policy, View};
+use crate::sql::{display_name, literal};
+use crate::text::sha256;
+
+/// The extended property that marks an object as ours. Its value is the profile's role.
+pub const PROPERTY: &str = "grantproof";
+
+pub fn access_role(policy: &Policy) -> String {
+    fitted(format!("{}_access", policy.role.value), 128)
+}
+
+pub fn job_name(policy: &Policy) -> String {
+    fitted(format!("grantproof {}", policy.login()), 128)
+}
+
+pub fn login_sid(login: &str) -> String {
+    format!("0x{}", sha256(&format!("grantproof login {login}"))[..32].to_uppercase())
+}
+
+/// A contained user's name is unique only within its database.
+pub fn limit_context(policy: &Policy, database: &str) -> Value {
+    let limits = &policy.limits;
+    let [statement, lock, idle] =
+        [limits.statement, limits.lock, limits.idle_transaction].map(|limit| limit.value.as_millis() as u64);
+    let database = (policy.identity == Identity::Contained && !database.is_empty()).then(|| literal(database));
+    context! { statement, lock, idle, connections => limits.connections.value, login => literal(policy.login()), database }
+}
+
+pub fn job_command(policy: &Policy, database: &str) -> String {
+    render("provision/job_step.sql", limit_context(policy, database))
+}
+
+pub fn job_matches(policy: &Policy, catalog: &Catalog) -> bool {
+    let wanted = job_command(policy, &catalog.server.database);
+    catalog.job.as_ref().is_some_and(|job| {
+        job.enabled && job.command.as_ref().is_some_and(|command| command.replace("\r\n", "\n") == wanted)
+    })
+}
+
+/// A query that begins with WITH cannot be put inside another, so it gets no fence.
+pub fn stays_bare(view: &View) -> bool {
+    view.source().is_none() && view.own_sql().is_some_and(|sql| sql.words().first().is_some_and(|word| word == "with"))
+}
+
+pub fn create_view(policy: &Policy, view: &View, catalog: &Catalog) -> String {
+    render(
+        "provision/create_view.sql",
+        context! { name => Value::from(&view.name), bare => stays_bare(view), ..view_context(view, catalog.inventory.is_over_a_view(policy, view)) },
+    )
+}
+
+/// The server keeps a view's text as it was sent, less the words `OR ALTER`.
+pub fn definition_matches(wanted: &str, stored: &str) -> bool {
+    let after_verb = |text: &str| {
+        let (verb, rest) = text.split_once("VIEW ")?;
+        let only_verbs = verb.split_whitespace().all(|word| ["CREATE", "OR", "ALTER"].contains(&word));
+        only_verbs.then(|| rest.replace("\r\n", "\n").trim_end().trim_end_matches(';').trim_end().to_owned())
+    };
+    after_verb(stored).is_some_and(|stored| Some(stored) == after_verb(wanted))
+}
+
+/// The owner that a view must have for ownership chaining to reach all its tables.
+pub fn chain_owner(view: &View, catalog: &Catalog) -> Result<Option<i32>, String> {
+    let mut owners: Vec<i32> = catalog
+        .inventory
+        .needs(view)
+        .iter()
+        .filter_map(|(table, _)| catalog.object(table))
+        .map(|table| table.owner)
+        .collect();
+    owners.sort_unstable();
+    owners.dedup();
+    match owners[..] {
+        [first, second, ..] => {
+            let [first, second] = [first, second].map(|id| display_name(catalog.name_of((false, id))));
+            Err(format!("{} reads tables of both {first} and {second}, which breaks the ownership chain", view.name))
+        }
+        _ => Ok(owners.pop()),
+    }
+}

@@ -1,0 +1,83 @@
+//! SQL Server 2016 SP1 and later, and Azure SQL.
+
+mod access;
+mod apply;
+mod catalog;
+mod connect;
+mod examine;
+mod limits;
+mod managed;
+mod permission;
+mod plan;
+mod probes;
+
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use minijinja::Value;
+
+use self::connect::{Address, Session};
+use super::{Administrator, Engine, Loader, Login, Url};
+use crate::plan::{Plan, PlanOptions};
+use crate::profile::Policy;
+use crate::sql::{QualifiedName, Templates, literal};
+use crate::verify::{Examination, Options};
+
+pub struct SqlServer;
+
+#[async_trait(?Send)]
+impl Engine for SqlServer {
+    fn login(&self, url: &Url) -> Result<Login> {
+        Ok(Address::parse(url)?.0.login())
+    }
+
+    fn url_for(&self, url: &Url, user: &str, password: &str) -> Result<Url> {
+        let mut parameters = Address::parse(url)?.0.with_login(user, password);
+        parameters.0.remove("accesstoken");
+        Ok(url.with_text(parameters.to_url("sqlserver")))
+    }
+
+    fn offline_plan(&self, policy: &Policy, options: PlanOptions) -> Result<Plan> {
+        plan::plan(policy, None, options)
+    }
+
+    async fn administer(&self, admin: &Url) -> Result<Box<dyn Administrator>> {
+        Ok(Box::new(apply::Admin(Session::open(&Address::parse(admin)?).await?)))
+    }
+
+    async fn examine(
+        &self,
+        agent: &Url,
+        admin: Option<&Url>,
+        policy: Option<&Policy>,
+        options: &Options,
+    ) -> Result<Examination> {
+        examine::examine(&Address::parse(agent)?, admin.map(Address::parse).transpose()?.as_ref(), policy, options)
+            .await
+    }
+
+    async fn loader(&self, admin: &Url) -> Result<Box<dyn Loader>> {
+        let address = Address::parse(admin)?;
+        Ok(Box::new(apply::Sqlcmd { session: Session::open(&address).await?, address }))
+    }
+}
+
+static TEMPLATES: LazyLock<Templates> = LazyLock::new(|| Templates::new("sqlserver", bracketed, quoted));
+
+fn render(template: &str, context: Value) -> String {
+    TEMPLATES.render(template, context)
+}
+
+fn bracketed(name: &str) -> String {
+    format!("[{}]", name.replace(']', "]]"))
+}
+
+fn quoted(text: &str) -> String {
+    format!("N'{}'", text.replace('\'', "''"))
+}
+
+/// An object's name as a string, for the functions that take one.
+fn name_as_text(name: &QualifiedName) -> Value {
+    literal(&format!("{}.{}", bracketed(&name.schema), bracketed(&name.name)))
+}

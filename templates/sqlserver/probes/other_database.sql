@@ -1,0 +1,1 @@
+SELECT TOP (0) 1 FROM {{ database }}.sys.objects

@@ -1,0 +1,1 @@
+DECLARE @delay datetime = DATEADD(millisecond, {{ millis }}, 0); WAITFOR DELAY @delay

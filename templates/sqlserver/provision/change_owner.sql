@@ -1,0 +1,1 @@
+ALTER AUTHORIZATION ON {{ class }}::{{ name }} TO {{ owner }}

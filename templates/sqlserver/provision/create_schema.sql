@@ -1,0 +1,1 @@
+IF SCHEMA_ID({{ text }}) IS NULL EXEC ({{ statement }})

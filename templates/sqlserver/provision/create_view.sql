@@ -1,0 +1,15 @@
+{# No condition can move below a TOP, so the agent's own never meet a hidden row. #}
+CREATE OR ALTER VIEW {{ name }} AS
+{% if query and bare %}
+    {{ query }}
+{% else %}
+    SELECT {% if limit %}TOP ({{ limit }}) {% elif fence %}TOP (9223372036854775807) {% endif %}{% if query %}* FROM ({{ query }}) AS query{% else %}{{ columns }}
+    FROM {{ source }}{% endif %}
+
+{% if filter %}
+    WHERE ({{ filter }})
+{% endif %}
+{% if limit %}
+    ORDER BY {% for key in order_by %}{{ key.column }}{% if key.descending %} DESC{% endif %}{% if not loop.last %}, {% endif %}{% endfor %}
+{% endif %}
+{% endif %}

@@ -1,0 +1,1 @@
+{{ verb }} {{ permission }}{% if class %} ON {{ class }}::{{ name }}{% endif %}{% if columns %} ({{ columns }}){% endif %} {{ preposition }} {{ grantee }}{% if cascade %} CASCADE{% endif %}{% if grantor %} AS {{ grantor }}{% endif %}

@@ -1,0 +1,1 @@
+CREATE SCHEMA {{ name }} AUTHORIZATION {{ owner }}

@@ -1,0 +1,289 @@
+//! Catalog rows for `profiles/trading.sql`, written from Microsoft's documentation, behind the mock.
+
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::support::certificates::Authority;
+use crate::support::tds_mock::*;
+use crate::support::*;
+
+pub const PASSWORD: &str = "Agent-s3cr3t";
+pub const PUBLIC: i32 = 0;
+pub const USER: i32 = 5;
+pub const ROLE: i32 = 6;
+pub const LOGIN: i32 = 300;
+pub const SALES: i32 = 5;
+pub const HR: i32 = 7;
+pub const CUSTOMERS: i32 = 101;
+pub const ORDERS: i32 = 102;
+pub const EMPLOYEES: i32 = 103;
+pub const GIVE_RAISE: i32 = 104;
+pub const DIRECTORY: i32 = 110;
+
+/// Rows by the name that the catalog templates give each result set.
+#[derive(Clone)]
+pub struct World(pub Value);
+
+impl World {
+    pub fn fresh() -> Self {
+        let mut world = Self(json!({
+            "server": [{"version": "16.0.4165.4", "edition": 3, "server_name": "mock", "database": "trading", "read_only": false}],
+            "scheduler": [{"running": true}],
+            "databases": [{"name": "trading", "owner_sid": "0x01", "trustworthy": false, "chaining": false, "contained": false},
+                          {"name": "payroll", "owner_sid": "0x01", "trustworthy": false, "chaining": false, "contained": false}],
+        }));
+        for (id, name) in [
+            (0, "public"),
+            (1, "dbo"),
+            (2, "guest"),
+            (16384, "db_owner"),
+            (16387, "db_ddladmin"),
+            (16390, "db_datareader"),
+            (16391, "db_datawriter"),
+        ] {
+            world.principal("principals", id, name, if [1, 2].contains(&id) { "S" } else { "R" })["fixed"] =
+                (id > 2).into();
+        }
+        for (id, name) in
+            [(1, "sa"), (2, "public"), (3, "sysadmin"), (4, "securityadmin"), (7, "processadmin"), (10, "bulkadmin")]
+        {
+            world.principal("logins", id, name, if id == 1 { "S" } else { "R" })["fixed"] = (id > 2).into();
+        }
+        world.permit("G", "VIEW ANY DATABASE", 100, 0, 2);
+        world.permit("G", "CONNECT", 105, 4, 2);
+        world.permit("G", "VIEW ANY COLUMN MASTER KEY DEFINITION", 0, 0, PUBLIC);
+        for (id, name) in [(1, "dbo"), (SALES, "sales"), (6, "stock"), (HR, "hr")] {
+            world.add("schemas", json!({"id": id, "name": name, "owner": 1}));
+        }
+        world.object(100, 6, "products", "U", "id name price");
+        world.object(CUSTOMERS, SALES, "customers", "U", "id country email");
+        world.object(ORDERS, SALES, "orders", "U", "id customer_id total confidential");
+        world.object(EMPLOYEES, HR, "employees", "U", "id display_title department salary");
+        world.object(GIVE_RAISE, HR, "give_raise", "P", "");
+        world
+    }
+
+    /// As the server should be once the offline script for `profile` has run.
+    pub fn provisioned(profile: &str) -> Self {
+        let folder = TempDir::new().unwrap();
+        std::fs::write(folder.path().join("p.yaml"), profile).unwrap();
+        let script = grantproof(folder.path()).args(["plan", "p.yaml", "--offline"]).finish().exits(0).stdout;
+        let after = |start: &str, end: &str| {
+            script.split_once(start).map(|(_, rest)| rest.split_once(end).unwrap().0.to_owned())
+        };
+        let mut world = Self::fresh();
+        let sid = after("SID = ", ";").unwrap_or("0x99".into());
+        let login = after("CREATE LOGIN [", "]");
+        for (table, id, name, kind) in
+            [("principals", USER, "agent_reader", "S"), ("principals", ROLE, "agent_reader_access", "R")]
+        {
+            world.principal(table, id, name, kind)["managed_for"] = "agent_reader".into();
+        }
+        let connecting = if login.as_deref() == Some("agent_service") { 7 } else { USER };
+        if connecting != USER {
+            world.principal("principals", connecting, "agent_service", "S")["managed_for"] = "agent_reader".into();
+            world.permit("G", "IMPERSONATE", 4, USER, connecting);
+        }
+        world.row("principals", connecting)["sid"] = sid.clone().into();
+        world.row("principals", connecting)["authentication"] = if login.is_some() { 1 } else { 2 }.into();
+        if let Some(login) = login {
+            world.principal("logins", LOGIN, &login, "S")["sid"] = sid.into();
+            world.permit("G", "CONNECT SQL", 100, 0, LOGIN);
+        }
+        world.join("members", ROLE, USER);
+        world.permit("G", "CONNECT", 0, 0, connecting);
+        world.add("schemas", json!({"id": 8, "name": "reporting", "owner": 1}));
+        for (id, name, columns) in
+            [(DIRECTORY, "employee_directory", "id display_title department"), (111, "orders", "id customer_id total")]
+        {
+            let header = format!("VIEW [reporting].[{name}] AS");
+            let view = world.object(id, 8, name, "V", columns);
+            view["definition"] = format!("CREATE   {header}{}", after(&header, "\nGO").unwrap()).into();
+            view["managed_for"] = "agent_reader".into();
+            world.permit("G", "SELECT", 1, id, ROLE);
+            world.permit("G", "VIEW DEFINITION", 1, id, ROLE);
+        }
+        for column in [1, 2] {
+            world.permit("G", "SELECT", 1, CUSTOMERS, ROLE)["minor"] = column.into();
+        }
+        world.permit("G", "SELECT", 3, 6, ROLE);
+        for (table, permission) in [ORDERS, EMPLOYEES]
+            .into_iter()
+            .flat_map(|table| ["SELECT", "INSERT", "UPDATE", "DELETE"].map(|permission| (table, permission)))
+        {
+            world.permit("D", permission, 1, table, ROLE);
+        }
+        if let Some(command) = after("@command = N'", "';\n    EXEC") {
+            world.add("jobs", json!({"command": command.replace("''", "'"), "enabled": true, "running": true}));
+        }
+        world
+    }
+
+    pub fn add(&mut self, table: &str, row: Value) -> &mut Value {
+        self.0.as_object_mut().unwrap().entry(table).or_insert(json!([])).as_array_mut().unwrap().push_mut(row)
+    }
+
+    pub fn row(&mut self, table: &str, id: i32) -> &mut Value {
+        self.0[table].as_array_mut().unwrap().iter_mut().find(|row| row["id"] == id).unwrap()
+    }
+
+    pub fn principal(&mut self, table: &str, id: i32, name: &str, kind: &str) -> &mut Value {
+        self.add(table, json!({"on_server": table == "logins", "id": id, "name": name, "kind": kind, "sid": format!("0x{id:02}"), "fixed": false, "disabled": false, "authentication": 0}))
+    }
+
+    pub fn join(&mut self, table: &str, role: i32, member: i32) {
+        self.add(table, json!({"on_server": table != "members", "role": role, "member": member}));
+    }
+
+    pub fn permit(&mut self, state: &str, name: &str, class: i32, major: i32, grantee: i32) -> &mut Value {
+        let row = json!({"on_server": class >= 100, "class": class, "class_name": "CERTIFICATE", "major": major, "minor": 0, "grantee": grantee, "grantor": 1, "name": name, "state": state});
+        self.add(if class >= 100 { "server_permissions" } else { "permissions" }, row)
+    }
+
+    pub fn object(&mut self, id: i32, schema_id: i32, name: &str, kind: &str, columns: &str) -> &mut Value {
+        for (index, column) in columns.split_whitespace().enumerate() {
+            self.add(
+                "columns",
+                json!({"object": id, "id": index + 1, "name": column, "masked": false, "writable": true}),
+            );
+        }
+        let schema = self.row("schemas", schema_id)["name"].clone();
+        self.add("objects", json!({"id": id, "schema_id": schema_id, "schema": schema, "name": name, "kind": kind, "owner": 1, "has_triggers": false, "external": false}))
+    }
+
+    /// Column names come from the query's own text, so a field that it does not select is missed.
+    pub fn result_sets(&self, request: &Request) -> Vec<Answer> {
+        let is_admin = request.user == "sa";
+        let result_set = |query: &str| {
+            let name = query.split_once(" */").unwrap().0;
+            let columns = query.split(" AS [").skip(1).map(|rest| rest.split_once(']').unwrap().0.to_owned()).collect();
+            let mut rows = self.0[name].as_array().cloned().unwrap_or_default();
+            if name == "server" {
+                let who = json!({"login": request.user, "user": if is_admin { "dbo" } else { "agent_reader" }, "sysadmin": is_admin, "sees_database": is_admin, "sees_server": is_admin});
+                rows[0].as_object_mut().unwrap().extend(who.as_object().unwrap().clone());
+            }
+            Answer::Rows(columns, rows)
+        };
+        request.batch.iter().flat_map(|batch| batch.split("/* rows: ").skip(1)).map(result_set).collect()
+    }
+
+    /// What a server with a sound boundary would say.
+    fn answer(&self, request: &Request) -> Vec<Answer> {
+        let Some(batch) = &request.batch else {
+            return if request.password == PASSWORD { vec![] } else { vec![Answer::Error(18456)] };
+        };
+        let has = |text: &str| batch.contains(text);
+        match () {
+            () if has("HAS_DBACCESS") && self.0["open_database"].is_null() => vec![],
+            () if has("HAS_DBACCESS") => Self(json!({"own_rights": self.0["open_database"]})).result_sets(request),
+            () if has("/* rows: ") => self.result_sets(request),
+            () if request.user == "sa" => vec![],
+            () if has("WAITFOR") || has("CROSS JOIN") => {
+                vec![Answer::Pause(std::time::Duration::from_millis(1100)), Answer::Error(596)]
+            }
+            () if has("THROW 50229") => vec![Answer::Error(50229)],
+            () if has("WHERE 1 = 0") || has("SELECT TOP (0) [") || has("WHERE EXISTS") => vec![Answer::Error(229)],
+            () if has("INTO dbo.grantproof_probe") => vec![Answer::Error(262)],
+            () if has("EXECUTE AS USER = 'dbo'") => vec![Answer::Error(15517)],
+            () if has(".sys.objects") => vec![Answer::Error(916)],
+            () => vec![Answer::Rows(vec!["n".into()], vec![])],
+        }
+    }
+}
+
+type Override = Box<dyn Fn(&Request) -> Option<Vec<Answer>> + Send>;
+
+pub struct Mocked {
+    pub server: MockServer,
+    pub folder: TempDir,
+    /// Asked first for each request.
+    pub exception: Arc<Mutex<Override>>,
+    pub agent: &'static str,
+}
+
+impl Mocked {
+    pub fn new(profile: &str, world: World) -> Self {
+        let folder = TempDir::new().unwrap();
+        Authority::new(folder.path(), "root").issue(folder.path(), "server", &["localhost"]);
+        std::fs::write(folder.path().join("profile.yaml"), profile).unwrap();
+        let exception: Arc<Mutex<Override>> = Arc::new(Mutex::new(Box::new(|_| None)));
+        let shared = exception.clone();
+        let server = MockServer::start(folder.path(), move |request| {
+            shared.lock().unwrap()(request).unwrap_or_else(|| world.answer(request))
+        });
+        Self {
+            server,
+            folder,
+            exception,
+            agent: if profile.contains("agent_service") { "agent_service" } else { "agent_reader" },
+        }
+    }
+
+    pub fn sound() -> Self {
+        Self::new(&trading(), World::provisioned(&trading()))
+    }
+
+    /// Gives these answers to any batch that holds `text`.
+    pub fn answering(self, text: &'static str, answers: Vec<Answer>) -> Self {
+        *self.exception.lock().unwrap() =
+            Box::new(move |request| request.batch.as_ref()?.contains(text).then(|| answers.clone()));
+        self
+    }
+
+    pub fn url(&self, user: &str) -> String {
+        format!(
+            "sqlserver://{user}:{PASSWORD}@localhost:{}/trading?TrustServerCertificateCA=root.crt",
+            self.server.port
+        )
+    }
+
+    pub fn command(&self, arguments: &str) -> std::process::Command {
+        let mut command = grantproof(self.folder.path());
+        command
+            .args(arguments.split(' '))
+            .env("GRANTPROOF_ADMIN_URL", self.url("sa"))
+            .env("GRANTPROOF_AGENT_URL", self.url(self.agent));
+        command
+    }
+
+    pub fn run(&self, arguments: &str) -> Run {
+        let run = self.command(arguments).finish();
+        if arguments.starts_with("plan") {
+            save_for_parser(&run.stdout.replace(":on error exit", ""));
+        }
+        let fixes = serde_json::from_str::<grantproof::report::Report>(&run.stdout)
+            .into_iter()
+            .flat_map(|report| report.results)
+            .map(|result| result.fix);
+        save_for_parser(
+            &self
+                .batches()
+                .into_iter()
+                .filter(|batch| batch != "(attention)")
+                .chain(fixes)
+                .collect::<Vec<_>>()
+                .join("\nGO\n"),
+        );
+        run
+    }
+
+    pub fn verify(&self) -> Run {
+        self.run("verify profile.yaml --no-wait --format json")
+    }
+
+    pub fn batches(&self) -> Vec<String> {
+        self.server.received.lock().unwrap().iter().map(|(_, batch)| batch.clone()).collect()
+    }
+}
+
+pub fn trading() -> String {
+    read("profiles/trading.yaml")
+}
+
+pub fn save_for_parser(script: &str) {
+    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("tsql");
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::write(folder.join(format!("{}.sql", grantproof::text::sha256(script))), script).unwrap();
+}
