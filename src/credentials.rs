@@ -6,8 +6,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use crate::engine::{Engine, Url};
+use crate::engine::Url;
 use crate::error::bad_input;
+use crate::profile::Policy;
 use crate::report::store::file_prefix;
 use crate::sandbox::random_password;
 
@@ -23,16 +24,17 @@ impl UrlFile {
     }
 
     /// A stored password for a new login. A file left by an apply that failed is used again.
-    pub fn password_for(&self, engine: &dyn Engine, admin: &Url, user: &str) -> Result<String> {
+    pub fn password_for(&self, admin: &Url, policy: &Policy) -> Result<String> {
+        let engine = policy.engine.engine();
         let left_over = self.read()?.and_then(|url| Some((engine.login(&url).ok()?.password?, url)));
         let same_login = |(password, url): &(String, Url)| {
-            engine.url_for(admin, user, password).is_ok_and(|wanted| wanted.secret() == url.secret())
+            engine.agent_url(admin, policy, password).is_ok_and(|wanted| wanted.secret() == url.secret())
         };
         let password = match left_over.filter(same_login) {
             Some((password, _)) => password,
             None => {
                 let password = random_password();
-                self.create(&engine.url_for(admin, user, &password)?)?;
+                self.create(&engine.agent_url(admin, policy, &password)?)?;
                 password
             }
         };

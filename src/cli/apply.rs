@@ -98,7 +98,7 @@ impl Arguments {
             _ if !plan.creates_login => None,
             Some(login) => login.password,
             // Stored before it is set, so that the only copy is never just in memory.
-            None => Some(url_file.password_for(engine, admin, policy.login()).context("nothing was changed")?),
+            None => Some(url_file.password_for(admin, policy).context("nothing was changed")?),
         };
         administrator.run(policy, &plan, options, password.as_deref()).await?;
         administrator.finish().await?;

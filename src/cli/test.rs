@@ -88,5 +88,5 @@ pub async fn provision(policy: &Policy, admin: &Url, adopt: bool) -> Result<Url>
     administrator.run(policy, &plan, options, Some(&password)).await?;
     administrator.finish().await?;
     eprintln!("Applied {}.", count(plan.steps().count(), "statement"));
-    engine.url_for(admin, policy.login(), &password)
+    engine.agent_url(admin, policy, &password)
 }

@@ -1,6 +1,7 @@
 //! What each database engine provides. Driver types stay inside its module.
 
 mod common;
+pub mod mysql;
 pub mod postgres;
 pub mod sqlserver;
 mod url;
@@ -27,7 +28,8 @@ pub enum Kind {
 impl Kind {
     pub fn engine(self) -> &'static dyn Engine {
         match self {
-            Self::Postgres | Self::MySql => &postgres::Postgres,
+            Self::Postgres => &postgres::Postgres,
+            Self::MySql => &mysql::MySql,
             Self::SqlServer => &sqlserver::SqlServer,
         }
     }
@@ -40,6 +42,11 @@ pub trait Engine {
 
     /// The same server and database, for another login.
     fn url_for(&self, url: &Url, user: &str, password: &str) -> Result<Url>;
+
+    /// Where the profile's login connects, given where its administrator does.
+    fn agent_url(&self, admin: &Url, policy: &Policy, password: &str) -> Result<Url> {
+        self.url_for(admin, policy.login(), password)
+    }
 
     fn offline_plan(&self, policy: &Policy, options: PlanOptions) -> Result<Plan>;
 

@@ -4,6 +4,7 @@ mod container;
 pub mod files;
 pub mod local;
 pub mod migrate;
+pub mod mysql;
 pub mod postgres;
 pub mod script;
 
@@ -39,6 +40,14 @@ impl Sandbox {
                 }
                 None => default_image("GRANTPROOF_POSTGRES_IMAGE", "postgres:18"),
             },
+            (Kind::MySql, "mysql" | "mariadb") => match (mysql::find_binaries(server == "mariadb"), server) {
+                (Some(binaries), _) => {
+                    let server = mysql::LocalMysql::start(&binaries)?;
+                    return Self::around(kind, &server.url(), server).await;
+                }
+                (None, "mariadb") => default_image("GRANTPROOF_MARIADB_IMAGE", "mariadb:10.11"),
+                (None, _) => default_image("GRANTPROOF_MYSQL_IMAGE", "mysql:8.4"),
+            },
             (Kind::SqlServer, "sqlserver") => std::env::var("GRANTPROOF_SQLSERVER_IMAGE").map_err(|_| {
                 bad_input("name Microsoft's SQL Server image, in --sandbox or GRANTPROOF_SQLSERVER_IMAGE")
             })?,
@@ -72,7 +81,9 @@ impl Sandbox {
                     format!("sqlserver://sa:{password}@127.0.0.1:{port}/master?trustservercertificate=true")
                 })
             }
-            Kind::Postgres | Kind::MySql => (5432, vec![("POSTGRES_PASSWORD", password.clone())], |password, port| {
+            // MariaDB's image takes MySQL's variable too.
+            Kind::MySql => (3306, vec![("MYSQL_ROOT_PASSWORD", password.clone())], mysql::url),
+            Kind::Postgres => (5432, vec![("POSTGRES_PASSWORD", password.clone())], |password, port| {
                 postgres::url(password, port, "postgres")
             }),
         };

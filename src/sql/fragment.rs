@@ -87,6 +87,19 @@ impl Fragment {
         self.tokens().windows(3).filter_map(name).collect()
     }
 
+    /// The qualified names that stand where a table does.
+    pub fn tables(&self) -> Vec<QualifiedName> {
+        let name = |window: &[Token]| match window {
+            [Token::Word(before), Token::Word(a), Token::Period, Token::Word(b)]
+                if ["from", "join", "into", "update"].contains(&before.value.to_lowercase().as_str()) =>
+            {
+                Some(QualifiedName::new(&a.value, &b.value))
+            }
+            _ => None,
+        };
+        self.tokens().windows(4).filter_map(name).collect()
+    }
+
     /// Every name and keyword in lower case, in order. A `*` that stands for all columns counts as one.
     pub fn words(&self) -> Vec<String> {
         let tokens = self.tokens();

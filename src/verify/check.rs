@@ -65,6 +65,7 @@ checks! {
     SchemaUsage = "schema-usage",
     OtherRights = "other-rights",
     AdvisoryLocks = "advisory-locks",
+    LockingReads = "locking-reads",
     DoBlocks = "do-blocks",
     WalMessages = "wal-messages",
     PreparedTransactions = "prepared-transactions",

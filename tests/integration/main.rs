@@ -2,6 +2,7 @@
 
 mod containers;
 mod documents;
+mod mysql;
 mod postgres;
 mod profile;
 mod sqlserver;

@@ -140,14 +140,14 @@ impl Battery<'_> {
         run: bool,
         ledger: &mut Ledger,
     ) {
-        if (self.about)(name).is_none() {
+        let Some(about) = (self.about)(name) else {
             return ledger.record(CheckResult::new(
                 Check::AllowedRead,
                 Outcome::Skipped,
                 name,
                 "not read, as that could reach another host",
             ));
-        }
+        };
         let columns = listed.map_or_else(|| idents(relation.columns.iter().map(|column| &column.name)), idents);
         let expect = Expect::Success { rows: None, no_rows: None };
         self.add(
@@ -155,7 +155,7 @@ impl Battery<'_> {
             name,
             expect,
             "probes/read.sql",
-            context! { relation => Value::from(name), columns, run },
+            context! { relation => Value::from(name), columns, run, ..about },
         );
     }
 

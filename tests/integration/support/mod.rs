@@ -1,4 +1,5 @@
 pub mod certificates;
+pub mod mysql;
 pub mod postgres;
 mod run;
 pub mod tds_mock;

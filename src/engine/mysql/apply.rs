@@ -1,0 +1,136 @@
+//! The administrator's connection: runs a plan, or a user's own files.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use async_trait::async_trait;
+use minijinja::context;
+use mysql_async::prelude::Queryable;
+
+use super::catalog::{Catalog, Server};
+use super::connect::{Address, Session, describe_error, error_code};
+use super::{managed, plan};
+use crate::engine::{Administrator, Loader, Url};
+use crate::error::bad_input;
+use crate::plan::{Plan, PlanOptions};
+use crate::profile::Policy;
+use crate::sandbox::script::{Dialect, Piece, Script};
+use crate::sql::{ident, literal};
+
+pub struct Admin(pub Session);
+
+impl Admin {
+    pub async fn catalog(&mut self, policy: &Policy) -> Result<Catalog> {
+        let server = Server::read(&mut self.0, 2).await?;
+        Catalog::read(&mut self.0, server, &policy.role.value, Some(policy)).await
+    }
+
+    /// A syntax or policy error could quote the password, so only the number is shown.
+    pub async fn set_password(&mut self, policy: &Policy, password: &str) -> Result<()> {
+        let sql = self.0.render(
+            "provision/password.sql",
+            context! { account => managed::agent(policy).sql(), password => literal(password) },
+        );
+        self.0.connection.query_drop(sql).await.map_err(|error| match error_code(&error) {
+            Some(1819) => anyhow!("the password does not meet the server's policy (error 1819)"),
+            code => anyhow!("cannot set the password (error {})", code.unwrap_or_default()),
+        })
+    }
+}
+
+#[async_trait(?Send)]
+impl Administrator for Admin {
+    async fn plan(&mut self, policy: &Policy, options: PlanOptions) -> Result<Plan> {
+        plan::plan(policy, Some(&self.catalog(policy).await?), options)
+    }
+
+    async fn begin(&mut self, policy: &Policy, options: PlanOptions) -> Result<Plan> {
+        let locked: Vec<Option<bool>> = self.0.rows("provision/lock.sql", context! {}).await?;
+        ensure!(
+            locked == [Some(true)],
+            "another apply has been running on this server for over 10 s; try again when it is done"
+        );
+        self.plan(policy, options).await
+    }
+
+    async fn run(&mut self, policy: &Policy, plan: &Plan, options: PlanOptions, password: Option<&str>) -> Result<()> {
+        if plan.creates_login && password.is_none() {
+            return Err(bad_input("nothing was changed: the account needs a password, and the agent URL has none"));
+        }
+        for (done, step) in plan.steps().enumerate() {
+            let stopped = |error| {
+                anyhow!(
+                    "stopped after {done} statements, and `apply` can be run again: {}\n\n{step}",
+                    describe_error(&error)
+                )
+            };
+            self.0.connection.query_drop(step).await.map_err(stopped)?;
+        }
+        if let Some(password) = password.filter(|_| plan.creates_login) {
+            self.set_password(policy, password)
+                .await
+                .context("the account stays locked, and `apply` can be run again")?;
+        }
+        if plan.steps().any(|step| step.starts_with("REVOKE")) {
+            let again = self.plan(policy, options).await?;
+            let idle = again.steps().find(|step| step.starts_with("REVOKE"));
+            ensure!(
+                idle.is_none(),
+                "the server accepted every statement, but still needs this; try FLUSH PRIVILEGES\n\n{}",
+                idle.unwrap_or_default()
+            );
+        }
+        Ok(())
+    }
+
+    async fn finish(self: Box<Self>) -> Result<()> {
+        self.0.close().await;
+        Ok(())
+    }
+}
+
+/// Gives each file a connection of its own, as the mysql client would.
+pub struct Client(pub Address);
+
+#[async_trait(?Send)]
+impl Loader for Client {
+    async fn create_database(&mut self, name: &str) -> Result<()> {
+        let mut session = Session::open(&self.0).await?;
+        session.run("provision/create_database.sql", context! { name => ident(name) }).await?;
+        session.run("provision/scheduler_on.sql", context! {}).await?;
+        session.close().await;
+        self.0.0.0.insert("dbname".into(), name.into());
+        Ok(())
+    }
+
+    async fn load(&mut self, file: &Path) -> Result<()> {
+        let (mut session, mut script) = (Session::open(&self.0).await?, Script::open(file, Dialect::MySql)?);
+        if let Some(name) = self.0.0.get("dbname") {
+            session.run("provision/use.sql", context! { name => ident(name) }).await?;
+        }
+        while let Some((line, Piece::Statement(sql))) = script.next_piece()? {
+            // These errors are about names. Any other may quote a value.
+            let failed = |error| match error_code(&error) {
+                Some(code)
+                    if ![1007, 1046, 1049, 1050, 1051, 1054, 1060, 1091, 1146, 1273, 1396, 1410, 1418, 1449, 1824]
+                        .contains(&code) =>
+                {
+                    anyhow!("the statement failed with error {code}")
+                }
+                _ => anyhow!(describe_error(&error)),
+            };
+            session
+                .connection
+                .query_drop(sql)
+                .await
+                .map_err(failed)
+                .with_context(|| format!("{}:{line}", file.display()))?;
+        }
+        session.close().await;
+        Ok(())
+    }
+
+    fn url(&self) -> Url {
+        Url::of_sandbox(&self.0.0.to_url("mysql"))
+    }
+}

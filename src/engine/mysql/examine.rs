@@ -1,0 +1,257 @@
+//! Logs in as the agent, and gathers both kinds of evidence.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, ensure};
+use futures_util::join;
+use minijinja::context;
+
+use super::access::{Access, from_namesakes};
+use super::catalog::{Catalog, Server, own_rights};
+use super::connect::{Address, Session};
+use super::grants::Scope;
+use super::limits::Timed;
+use super::probes::{self, Agent};
+use super::{managed, render};
+use crate::engine::common::battery::all_clear;
+use crate::engine::common::{Allowance, role_object};
+use crate::profile::{Policy, View};
+use crate::report::{self, CheckResult, Evidence};
+use crate::sql::{QualifiedName, ident};
+use crate::text::some_of;
+use crate::verify::Outcome::{Fail, Pass, Unproven, Warn};
+use crate::verify::{Check, Examination, Ledger, Options, Outcome};
+
+const DECIDED_BY_CATALOG: &[Check] = {
+    use Check::*;
+    &[
+        WriteView,
+        WriteTable,
+        HiddenTable,
+        HiddenColumn,
+        CreateObjects,
+        TempTables,
+        DefinerRoutines,
+        ServerFiles,
+        SignalBackends,
+        SystemCatalogs,
+        RoleMembership,
+        RoleAttributes,
+        GrantOption,
+        Parameters,
+        OtherRights,
+    ]
+};
+
+pub async fn examine(
+    address: &Address,
+    admin: Option<&Address>,
+    policy: Option<&Policy>,
+    options: &Options,
+) -> Result<Examination> {
+    options.progress.set_message("reading the catalog");
+    let (mut agent, server) = Agent::log_in(address).await?;
+    let me = server.me.clone();
+    let mut examination = Examination {
+        server: report::Server { engine: "mysql".into(), version: server.version.clone(), standby: server.read_only },
+        role: policy.map_or(&me.user, |policy| &policy.role.value).clone(),
+        database: policy.map(managed::home_database).or(address.0.get("dbname")).unwrap_or("all").into(),
+        ..Examination::default()
+    };
+    let (mut ledger, subject) = (Ledger::default(), role_object(&examination.role));
+    let (outcome, observed) = match policy.map(managed::agent).filter(|expected| *expected != me) {
+        Some(expected) => (Fail, format!("the server takes this login for {me}, not {expected}")),
+        None => (Pass, format!("logged in as {me}")),
+    };
+    ledger.record(CheckResult {
+        evidence: Evidence::Live,
+        ..CheckResult::new(Check::Identity, outcome, &subject, observed)
+    });
+    if me.user != examination.role {
+        return Ok(Examination { results: ledger.into_results(), ..examination });
+    }
+    let own = own_rights(&mut agent.0, &me).await?;
+    if let Some(name) = address.0.get("dbname")
+        && agent.0.run("provision/use.sql", context! { name => ident(name) }).await.is_err()
+    {
+        ledger.record(CheckResult::new(
+            Check::AllowedRead,
+            Warn,
+            format!("database {name}"),
+            "the agent URL names it, but the agent cannot enter it",
+        ));
+    }
+    let catalog = match admin {
+        None => Catalog::read(&mut agent.0, server.clone(), &me.user, policy).await?,
+        Some(admin) => {
+            let mut session = Session::open(admin).await?;
+            let same = Server::read(&mut session, 2).await?;
+            ensure!(same.place == server.place, "the administrator's and the agent's URLs lead to different servers");
+            let catalog = Catalog::read(&mut session, same, &me.user, policy).await?;
+            session.close().await;
+            catalog
+        }
+    };
+
+    let allowance = Allowance::of(policy);
+    let access = Access {
+        catalog: &catalog,
+        policy,
+        allowance: &allowance,
+        agent: &me,
+        grants: own.iter().chain(from_namesakes(&catalog, &me)).collect(),
+    };
+    access.findings().into_iter().for_each(|finding| ledger.record(finding));
+    check_accounts(&access, &mut ledger);
+    let matching = policy.map(|policy| check_boundary(policy, &access, &mut ledger)).unwrap_or_default();
+    let claims = probes::assemble(&access, &matching, options.exhaustive, &mut ledger);
+
+    let timed = Timed::plan(&catalog, &server, policy, options.wait);
+    // With a limit of one connection, the sleep waits its turn.
+    let second = if timed.waits() { Agent::log_in(address).await.ok().map(|(agent, _)| agent) } else { None };
+    let deferred = second.is_none();
+    let beside = async { timed.sleep(address, Some(second?), false).await };
+    let (slept, (replies, lifted)) = join!(beside, async {
+        (agent.try_all(&claims, &options.progress).await, timed.sleep(address, None, true).await)
+    });
+    let slept = if deferred { timed.sleep(address, None, false).await } else { slept };
+    claims.into_iter().zip(replies).for_each(|(claim, reply)| ledger.settle(claim, reply));
+    timed.conclude(slept, lifted, &mut ledger);
+
+    all_clear(&mut ledger, DECIDED_BY_CATALOG, &subject, catalog.sees_accounts);
+    ledger.record(CheckResult::new(
+        Check::AdvisoryLocks,
+        Warn,
+        &subject,
+        "any account can call GET_LOCK, and no grant closes that",
+    ));
+    examination.readable = catalog.inventory.readable(policy, &allowance, access.reader());
+    let lockable: Vec<&str> = examination
+        .readable
+        .iter()
+        .filter(|relation| relation.kind == "table")
+        .map(|table| table.object.as_str())
+        .collect();
+    ledger.record(match lockable[..] {
+        [] => CheckResult::new(Check::LockingReads, Pass, &subject, "it reads no table directly"),
+        _ => CheckResult::new(
+            Check::LockingReads,
+            Warn,
+            &subject,
+            format!("can block writers with a locking read of {}", some_of(&lockable, 5)),
+        ),
+    });
+    examination.roles = own
+        .iter()
+        .filter_map(|grant| if let Scope::Role(role) = &grant.scope { Some(role.to_string()) } else { None })
+        .collect();
+    examination.undecided = catalog.inventory.undecided(policy, &allowance);
+    Ok(Examination { results: ledger.into_results(), ..examination })
+}
+
+fn check_accounts(access: &Access, ledger: &mut Ledger) {
+    for state in access
+        .catalog
+        .accounts
+        .iter()
+        .filter(|state| state.account.user == access.agent.user || state.account.user.is_empty())
+    {
+        let (outcome, observed) = match () {
+            () if state.account == *access.agent && state.lacks_password => {
+                (access.allowance.unlisted_read(Warn), "has no password")
+            }
+            () if state.account == *access.agent => continue,
+            () => (Warn, "can match the agent's connections too, and then takes the login or adds its rights"),
+        };
+        ledger.record(CheckResult::new(Check::RoleAttributes, outcome, format!("account {}", state.account), observed));
+    }
+}
+
+/// Returns the views that match, which alone may be read.
+fn check_boundary<'a>(policy: &'a Policy, access: &Access, ledger: &mut Ledger) -> HashSet<&'a QualifiedName> {
+    let (catalog, definer) = (access.catalog, managed::definer(&policy.role.value));
+    let mut matching = HashSet::new();
+    for view in &policy.views {
+        let (outcome, observed) = compare(policy, view, catalog);
+        ledger.record(CheckResult::new(Check::ViewDefinition, outcome, &view.name, observed));
+        if outcome != Pass {
+            ledger.record(CheckResult::new(
+                Check::AllowedRead,
+                Unproven,
+                &view.name,
+                "not read, because the view is not known to match the profile",
+            ));
+            continue;
+        }
+        matching.insert(&view.name);
+        if view.hides_rows() {
+            let (outcome, observed) = if view.indexed {
+                (Warn, "`indexed: true` can let warnings reveal hidden rows")
+            } else {
+                (Pass, "fenced by LIMIT")
+            };
+            ledger.record(CheckResult::new(Check::RowFilter, outcome, &view.name, observed));
+        }
+    }
+    if let Some(live) =
+        policy.views.iter().find_map(|view| catalog.views.get(&view.name)).filter(|_| catalog.sees_accounts)
+    {
+        let is_needed = |privilege: &str, scope: &Scope| {
+            matches!((privilege, scope), ("SELECT", Scope::Table(_)) | ("EXECUTE", Scope::Routine(..)))
+        };
+        let (outcome, observed) = match catalog.account(&definer) {
+            _ if live.definer != definer => (Warn, "the views run with an administrator's rights"),
+            None => (Fail, "the account does not exist"),
+            Some(state) if !state.locked => (Fail, "it is not locked"),
+            Some(_)
+                if catalog
+                    .grants
+                    .iter()
+                    .any(|grant| grant.holder == definer && !is_needed(&grant.privilege, &grant.scope)) =>
+            {
+                (Warn, "it holds more than the views need")
+            }
+            Some(_) => (Pass, "it is locked, and can only read"),
+        };
+        ledger.record(CheckResult::new(Check::ViewOwner, outcome, format!("account {}", live.definer), observed));
+    }
+    for name in policy.functions.iter().map(|function| &function.value.name) {
+        let is_granted = access.grants.iter().any(|grant| matches!(&grant.scope, Scope::Routine(_, held) if held.schema == name.schema && held.name.eq_ignore_ascii_case(&name.name)));
+        let (outcome, observed) =
+            match catalog.routines.iter().find(|routine| routine.name == *name).filter(|_| is_granted) {
+                None => (Fail, "the routine does not exist, or the agent lacks EXECUTE"),
+                Some(routine) if routine.runs_as_definer => {
+                    (Warn, "runs with its definer's rights, so can read and write whatever that account can")
+                }
+                Some(_) => (Pass, "the agent holds EXECUTE"),
+            };
+        ledger.record(CheckResult::new(Check::AllowedRoutine, outcome, name, observed));
+    }
+    matching
+}
+
+/// The agent cannot see the twins. By itself it can check a view's columns and table, but not the author's SQL.
+fn compare(policy: &Policy, view: &View, catalog: &Catalog) -> (Outcome, &'static str) {
+    if catalog.sees_accounts {
+        return managed::difference(policy, view, catalog)
+            .map_or((Pass, "matches its twin and its profile entry"), |why| (Fail, why));
+    }
+    let Some(live) = catalog.views.get(&view.name) else {
+        return (Fail, "the view does not exist, or the agent has no right to it");
+    };
+    let rest = view.source().map(|_| {
+        live.definition.strip_prefix(&render("provision/stored_form.sql", managed::view_body(policy, view, catalog)))
+    });
+    match (managed::plain_difference(policy, view, live, catalog), rest) {
+        _ if live.definition.is_empty() => (Unproven, "the agent lacks SHOW VIEW on it"),
+        (Some(why), _) => (Fail, why),
+        (None, Some(None)) => (Fail, "its columns or its table are not the profile's"),
+        (None, Some(Some(rest))) if view.own_sql().is_some() && !rest.starts_with(" where ") => {
+            (Fail, "it has lost its filter")
+        }
+        (None, Some(Some("" | " limit 18446744073709551615"))) if !view.hides_rows() => {
+            (Pass, "its columns and its table are the profile's")
+        }
+        _ => (Unproven, "only its twin can show that its SQL is unchanged; give an administrator's URL as well"),
+    }
+}

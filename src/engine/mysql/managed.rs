@@ -1,0 +1,96 @@
+//! The objects that grantproof creates, and how they are recognised. These live on in users' servers.
+
+use minijinja::{Value, context};
+
+use super::catalog::{Catalog, LiveView};
+use super::grants::Account;
+use super::render;
+use crate::engine::common::{fitted, view_context};
+use crate::profile::{Policy, View};
+use crate::sql::{QualifiedName, literal};
+use crate::text::sha256;
+
+pub fn agent(policy: &Policy) -> Account {
+    Account::new(&policy.role.value, &policy.host)
+}
+
+pub fn definer(role: &str) -> Account {
+    Account::new(&fitted(format!("{role}_views"), 32), "localhost")
+}
+
+pub fn watcher(role: &str) -> Account {
+    Account::new(&fitted(format!("{role}_watch"), 32), "localhost")
+}
+
+/// Holds the twins and the event. An account has no comment, so this database also marks the accounts as ours.
+pub fn own_database(role: &str) -> String {
+    fitted(format!("grantproof_{}", role.to_lowercase()), 64)
+}
+
+/// The database that the agent starts in, and that its report is named after.
+pub fn home_database(policy: &Policy) -> &str {
+    let of_tables = policy.tables.iter().map(|table| table.name.schema.as_str());
+    let mut candidates = policy
+        .views
+        .iter()
+        .map(|view| view.name.schema.as_str())
+        .chain(policy.schemas.iter().map(|schema| schema.value.as_str()))
+        .chain(of_tables);
+    candidates.next().unwrap_or(&policy.schema)
+}
+
+/// The start of the name of any twin of this view.
+pub fn twin_prefix(view: &QualifiedName) -> String {
+    format!("twin_{}_", &sha256(&view.to_string())[..20])
+}
+
+/// An ungranted copy of a view, named after its profile entry. The server prints both in the same way.
+pub fn twin(policy: &Policy, view: &View) -> QualifiedName {
+    QualifiedName::new(own_database(&policy.role.value), twin_prefix(&view.name) + &view.fingerprint()[..32])
+}
+
+pub fn view_body(policy: &Policy, view: &View, catalog: &Catalog) -> Value {
+    view_context(view, catalog.inventory.is_over_a_view(policy, view))
+}
+
+/// Why a live view does not say what the profile says, as far as its twin is not needed to tell.
+pub fn plain_difference(policy: &Policy, view: &View, live: &LiveView, catalog: &Catalog) -> Option<&'static str> {
+    let is_fenced =
+        view.limit.is_none() && (view.is_fenced() || (catalog.inventory.is_over_a_view(policy, view) && !view.indexed));
+    if !live.runs_as_definer {
+        Some("it runs with the agent's own rights")
+    } else if live.updatable {
+        Some("it is no longer a TEMPTABLE view, so a locking read can block the application")
+    } else if is_fenced && !live.definition.ends_with(" limit 18446744073709551615") {
+        Some("it has lost its fence, so warnings can reveal hidden rows")
+    } else {
+        None
+    }
+}
+
+pub fn difference(policy: &Policy, view: &View, catalog: &Catalog) -> Option<&'static str> {
+    match (catalog.views.get(&view.name), catalog.views.get(&twin(policy, view))) {
+        (None, _) => Some("the view does not exist"),
+        (Some(_), None) => Some("it was not made from this version of its profile entry"),
+        (Some(live), Some(twin)) if live.definition.is_empty() || live.definition != twin.definition => {
+            Some("its definition has been changed")
+        }
+        (Some(live), Some(twin)) if live.definer != twin.definer => Some("its definer has been changed"),
+        (Some(live), Some(_)) => plain_difference(policy, view, live, catalog),
+    }
+}
+
+/// The server counts whole seconds.
+pub fn limit_context(policy: &Policy) -> Value {
+    let limits = &policy.limits;
+    let [statement, lock, idle] = [limits.statement, limits.lock, limits.idle_transaction]
+        .map(|limit| limit.value.as_millis().div_ceil(1000) as u64);
+    context! { statement, lock, idle, user => literal(&policy.role.value) }
+}
+
+pub fn event_body(policy: &Policy) -> String {
+    render("provision/event_body.sql", limit_context(policy))
+}
+
+/// Lets an audit, which has no profile, know how long to wait.
+pub const EVENT_COMMENT: &str = "Managed by grantproof. Statement limit in ms: ";

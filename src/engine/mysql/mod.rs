@@ -1,0 +1,91 @@
+//! MySQL 8.0 and later, and MariaDB 10.11 and later.
+
+mod access;
+mod apply;
+mod catalog;
+mod connect;
+mod examine;
+mod grants;
+mod limits;
+mod managed;
+mod plan;
+mod probes;
+
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use minijinja::{Value, context};
+
+use self::connect::{Address, Session};
+use super::{Administrator, Engine, Loader, Login, Url};
+use crate::plan::{Plan, PlanOptions};
+use crate::profile::Policy;
+use crate::sql::{Templates, literal};
+use crate::verify::{Examination, Options};
+
+pub struct MySql;
+
+#[async_trait(?Send)]
+impl Engine for MySql {
+    fn login(&self, url: &Url) -> Result<Login> {
+        Ok(Address::parse(url)?.0.login())
+    }
+
+    fn url_for(&self, url: &Url, user: &str, password: &str) -> Result<Url> {
+        let mut settings = Address::parse(url)?.0.with_login(user, password);
+        settings.0.retain(|key, _| !["sslcert", "sslkey"].contains(&key.as_str()));
+        Ok(url.with_text(settings.to_url("mysql")))
+    }
+
+    /// The agent has no right to the administrator's database.
+    fn agent_url(&self, admin: &Url, policy: &Policy, password: &str) -> Result<Url> {
+        let mut settings = Address::parse(&self.url_for(admin, policy.login(), password)?)?.0;
+        settings.0.insert("dbname".into(), managed::home_database(policy).into());
+        Ok(admin.with_text(settings.to_url("mysql")))
+    }
+
+    fn offline_plan(&self, policy: &Policy, options: PlanOptions) -> Result<Plan> {
+        plan::plan(policy, None, options)
+    }
+
+    async fn administer(&self, admin: &Url) -> Result<Box<dyn Administrator>> {
+        Ok(Box::new(apply::Admin(Session::open(&Address::parse(admin)?).await?)))
+    }
+
+    async fn examine(
+        &self,
+        agent: &Url,
+        admin: Option<&Url>,
+        policy: Option<&Policy>,
+        options: &Options,
+    ) -> Result<Examination> {
+        examine::examine(&Address::parse(agent)?, admin.map(Address::parse).transpose()?.as_ref(), policy, options)
+            .await
+    }
+
+    async fn loader(&self, admin: &Url) -> Result<Box<dyn Loader>> {
+        let address = Address::parse(admin)?;
+        Session::open(&address).await?.close().await;
+        Ok(Box::new(apply::Client(address)))
+    }
+}
+
+static TEMPLATES: LazyLock<Templates> = LazyLock::new(|| Templates::new("mysql", backticked, quoted));
+
+fn render(template: &str, context: Value) -> String {
+    TEMPLATES.render(template, context)
+}
+
+fn backticked(name: &str) -> String {
+    format!("`{}`", name.replace('`', "``"))
+}
+
+fn quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\\', "\\\\").replace('\'', "''").replace('\0', "\\0"))
+}
+
+/// For a throwaway server's start-up file.
+pub fn root_password_sql(password: &str) -> String {
+    render("provision/root_password.sql", context! { password => literal(password) })
+}

@@ -1,0 +1,1 @@
+SHOW GRANTS{% if account %} FOR {{ account }}{% endif %}

@@ -1,0 +1,1 @@
+/* prepared only */ SELECT authentication_string FROM mysql.user

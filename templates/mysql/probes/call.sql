@@ -1,0 +1,2 @@
+{# The right is checked before the number of arguments. #}
+/* prepared only */ SELECT {{ routine }}()

@@ -1,0 +1,1 @@
+/* prepared only */ CREATE {% if temporary %}TEMPORARY {% endif %}TABLE {{ database }}.grantproof_probe (n INT)

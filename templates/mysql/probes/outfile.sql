@@ -1,0 +1,1 @@
+/* prepared only */ SELECT 1 INTO OUTFILE 'grantproof_probe'

@@ -1,0 +1,1 @@
+/* prepared only */ {{ statement }}

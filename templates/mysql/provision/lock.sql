@@ -1,0 +1,1 @@
+SELECT GET_LOCK('grantproof apply', 10)

@@ -1,0 +1,1 @@
+ALTER USER {{ account }} ACCOUNT {% if locked %}LOCK{% else %}UNLOCK{% endif %}

@@ -1,0 +1,1 @@
+ALTER USER {{ account }} IDENTIFIED BY {{ password }} ACCOUNT UNLOCK

@@ -1,0 +1,1 @@
+SET GLOBAL event_scheduler = ON

@@ -1,0 +1,36 @@
+use crate::support::certificates::Authority;
+use crate::support::mysql::*;
+use crate::support::*;
+
+#[test]
+fn a_remote_host_gets_verified_tls_and_each_failure_names_its_cause() {
+    let mut db = My::provisioned(&shop());
+    let folder = db.server.local.folder().to_owned();
+    let file = |name: &str| folder.join(name).display().to_string();
+    Authority::new(&folder, "root").issue(&folder, "server", &["localhost"]);
+    db.restart(&[
+        &format!("--ssl-cert={}", file("server.crt")),
+        &format!("--ssl-key={}", file("server.key")),
+        "--event-scheduler=ON",
+    ]);
+    let with = |text: &str| db.command("verify profile.yaml --no-wait").env("GRANTPROOF_AGENT_URL", text).finish();
+    let root = format!("ssl-ca={}", file("root.crt"));
+    // The unspecified address reaches this machine, yet is not a loopback address.
+    let [named, remote] = ["localhost", "0.0.0.0"].map(|host| db.agent_url.replace("127.0.0.1", host));
+
+    with(&format!("{named}?{root}")).exits(0);
+    with(&remote).exits(3).says("ssl-ca=FILE");
+    with(&format!("{remote}?{root}")).exits(3).says("subjectAltName");
+    for options in [
+        &format!("{root}&ssl-mode=VERIFY_CA"),
+        &format!("{root}&ssl-server-name=localhost"),
+        "ssl-mode=required",
+        "ssl-mode=disabled",
+    ] {
+        with(&format!("{remote}?{options}")).exits(0);
+    }
+    with(&format!("{}?socket={}", db.agent_url, file("socket"))).exits(0);
+    with(&format!("Server=127.0.0.1;Port={};Uid=agent_reader;Pwd=\"{AGENT_PASSWORD}\"", db.server.local.port)).exits(0);
+    with(&named.replace(AGENT_PASSWORD, "wrong-s3cr3t")).exits(3).says("error 1045");
+    with(&format!("{named}?allowCleartextPasswords=true")).exits(2).says("would be ignored");
+}

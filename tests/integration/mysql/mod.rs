@@ -1,0 +1,6 @@
+//! `scripts/test` runs these once for each MySQL and MariaDB version.
+
+mod apply;
+mod connecting;
+mod corpus;
+mod verify;
