@@ -4,6 +4,8 @@
 
 pub mod cli;
 pub mod credentials;
+pub mod describe;
+pub mod draft;
 pub mod engine;
 pub mod error;
 pub mod plan;
@@ -15,3 +17,4 @@ pub mod sensitive;
 pub mod sql;
 pub mod text;
 pub mod verify;
+pub mod watch;

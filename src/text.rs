@@ -78,6 +78,22 @@ pub fn take_quoted(mut rest: &str, closer: char) -> Option<(String, &str)> {
     }
 }
 
+/// SQL's LIKE.
+pub fn is_like(pattern: &str, text: &str) -> bool {
+    let text: Vec<char> = text.chars().collect();
+    let mut reached: Vec<bool> = (0..=text.len()).map(|length| length == 0).collect();
+    let mut symbols = pattern.chars();
+    while let Some(symbol) = symbols.next() {
+        let exact = if symbol == '\\' { symbols.next() } else { Some(symbol).filter(|symbol| *symbol != '_') };
+        let after = |length: usize| match symbol {
+            '%' => reached[..=length].contains(&true),
+            _ => length > 0 && reached[length - 1] && exact.is_none_or(|exact| exact == text[length - 1]),
+        };
+        reached = (0..=text.len()).map(after).collect();
+    }
+    reached[text.len()]
+}
+
 pub fn sha256(text: &str) -> String {
     hex::encode(Sha256::digest(text))
 }
@@ -95,6 +111,12 @@ mod tests {
     fn terminal_controls_are_spelled_out() {
         assert_eq!(one_line("a\u{1b}[2J\nb\u{202e}é"), r"a\u{1b}[2J\nb\u{202e}é");
         assert_eq!(printable("a\r\nb"), "a\\r\nb");
+    }
+
+    #[test]
+    fn wildcards_match_unless_escaped() {
+        assert!(is_like("a_b", "axb") && is_like("sak%", "sakila") && is_like(r"a\_b", "a_b") && is_like("%", ""));
+        assert!(!is_like(r"a\_b", "axb") && !is_like("sak", "sakila") && !is_like(r"a\%", "ab"));
     }
 
     #[test]

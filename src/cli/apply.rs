@@ -6,7 +6,7 @@ use super::connection::Connections;
 use super::judging::Judging;
 use super::{Exit, output};
 use crate::credentials::UrlFile;
-use crate::engine::{Login, Url};
+use crate::engine::{Administrator, Login, Url};
 use crate::error::bad_input;
 use crate::plan::{Plan, PlanOptions};
 use crate::profile::{self, Policy};
@@ -57,7 +57,6 @@ impl Arguments {
         }
         let url_file = UrlFile::new(self.url_file.clone(), policy.login(), &engine.login(&admin)?.database);
         if !self.provision(&policy, &admin, login, &url_file).await? {
-            eprintln!("Nothing was changed.");
             return Ok(Exit::NotReady);
         }
         if self.no_verify {
@@ -76,24 +75,10 @@ impl Arguments {
     async fn provision(&self, policy: &Policy, admin: &Url, agent: Option<Login>, url_file: &UrlFile) -> Result<bool> {
         let (engine, options) = (policy.engine.engine(), PlanOptions::today(self.adopt));
         let mut administrator = engine.administer(admin).await?;
-        // No transaction stays open while a person reads.
-        let mut approved = None;
-        if !self.yes {
-            let plan = administrator.plan(policy, options).await?;
-            self.show(&plan)?;
-            if plan.is_empty() || !output::confirm("Apply this plan?").await? {
-                return Ok(plan.is_empty());
-            }
-            approved = Some(plan);
-        }
-        let plan = administrator.begin(policy, options).await?;
-        match approved {
-            Some(approved) => ensure!(
-                approved == plan,
-                "nothing was changed: the server changed after the plan was shown; run apply again"
-            ),
-            None => self.show(&plan)?,
-        }
+        let Some(plan) = approved_plan(&mut *administrator, policy, options, self.yes, |plan| self.show(plan)).await?
+        else {
+            return Ok(false);
+        };
         let password = match agent {
             _ if !plan.creates_login => None,
             Some(login) => login.password,
@@ -101,7 +86,7 @@ impl Arguments {
             None => Some(url_file.password_for(admin, policy).context("nothing was changed")?),
         };
         administrator.run(policy, &plan, options, password.as_deref()).await?;
-        administrator.finish().await?;
+        administrator.close().await;
         if !plan.is_empty() {
             eprintln!("Applied {}.", count(plan.steps().count(), "statement"));
         }
@@ -120,4 +105,28 @@ impl Arguments {
         }
         Ok(())
     }
+}
+
+/// Shows the plan and, unless `yes`, asks. Returns it with the apply lock held, or `None` if the user says no.
+pub async fn approved_plan(
+    administrator: &mut dyn Administrator,
+    policy: &Policy,
+    options: PlanOptions,
+    yes: bool,
+    show: impl Fn(&Plan) -> Result<()>,
+) -> Result<Option<Plan>> {
+    if yes {
+        let plan = administrator.begin(policy, options).await?;
+        return show(&plan).map(|()| Some(plan));
+    }
+    // No transaction stays open while a person reads.
+    let shown = administrator.plan(policy, options).await?;
+    show(&shown)?;
+    if !shown.is_empty() && !output::confirm("Run this plan?").await? {
+        eprintln!("Nothing was changed.");
+        return Ok(None);
+    }
+    let plan = administrator.begin(policy, options).await?;
+    ensure!(plan == shown, "nothing was changed: the server changed after the plan was shown; run the command again");
+    Ok(Some(plan))
 }

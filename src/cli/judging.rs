@@ -10,6 +10,7 @@ use super::{Exit, output};
 use crate::engine::Url;
 use crate::profile::Policy;
 use crate::report::{Format, Report, Verdict, store};
+use crate::sensitive;
 use crate::verify::{self, Options, Outcome};
 
 #[derive(clap::Args)]
@@ -48,11 +49,11 @@ impl Judging {
         progress: ProgressBar,
     ) -> Result<Report> {
         let options = Options { wait: !self.no_wait, exhaustive: self.exhaustive, progress };
-        let examination = policy
-            .map_or(agent.kind(), |policy| policy.engine)
-            .engine()
-            .examine(agent, admin, policy, &options)
-            .await?;
+        let engine = policy.map_or(agent.kind(), |policy| policy.engine).engine();
+        let mut examination = engine.examine(agent, admin, policy, &options).await?;
+        options.progress.set_message("sampling what the agent can read");
+        let personal_data = sensitive::check(engine, agent, policy, &mut examination).await;
+        examination.results.extend(personal_data);
         Ok(verify::conclude(examination, policy, Utc::now().trunc_subsecs(3)))
     }
 

@@ -4,16 +4,21 @@ mod apply;
 mod audit;
 mod connection;
 mod demo;
+mod describe;
 mod explain;
+mod init;
 mod judging;
 mod output;
 mod plan;
+mod remove;
 mod report;
 mod review;
+mod rotate;
 mod schema;
 mod test;
 mod validate;
 mod verify;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -21,6 +26,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use crate::error::BadInput;
+use crate::plan::Goal;
 use crate::text::{may_hold_secret, printable};
 
 /// Builds a read-only database login for an AI agent, then logs in and proves the boundary.
@@ -41,6 +47,7 @@ Exit codes: 0 ready or done, 1 not ready or drift, 2 bad profile or arguments, 3
 enum Command {
     Demo(demo::Arguments),
     Audit(audit::Arguments),
+    Init(init::Arguments),
     Validate(validate::Arguments),
     Plan(plan::Arguments),
     Apply(apply::Arguments),
@@ -48,6 +55,17 @@ enum Command {
     Test(test::Arguments),
     Review(review::Arguments),
     Report(report::Arguments),
+    Describe(describe::Arguments),
+    Watch(watch::Arguments),
+    /// Drop the views, so that a migration can run. The login stays, and `apply` brings them back
+    #[command(
+        after_help = "Example:\n  grantproof detach agent.yaml --yes && migrate && grantproof apply agent.yaml --yes"
+    )]
+    Detach(remove::Arguments),
+    Rotate(rotate::Arguments),
+    /// Disable the login, end its connections, and remove all that grantproof created
+    #[command(after_help = "Example:\n  grantproof retire agent.yaml")]
+    Retire(remove::Arguments),
     Explain(explain::Arguments),
     Schema(schema::Arguments),
 }
@@ -73,6 +91,12 @@ impl Command {
             Self::Test(arguments) => arguments.run().await,
             Self::Review(arguments) => arguments.run().await,
             Self::Report(arguments) => arguments.run(),
+            Self::Init(arguments) => arguments.run().await,
+            Self::Describe(arguments) => arguments.run().await,
+            Self::Watch(arguments) => arguments.run().await,
+            Self::Detach(arguments) => arguments.run(Goal::Detach).await,
+            Self::Rotate(arguments) => arguments.run().await,
+            Self::Retire(arguments) => arguments.run(Goal::Retire).await,
             Self::Explain(arguments) => arguments.run(),
             Self::Schema(arguments) => arguments.run(),
         }
@@ -99,12 +123,14 @@ pub fn main() -> ExitCode {
 /// and throwaway servers are removed.
 fn run_until_stopped(command: Command) -> Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    // A signal is how `watch` is meant to end.
+    let is_service = matches!(command, Command::Watch(_));
     let outcome = runtime.block_on(async {
         tokio::select! {
             biased;
             () = stop_signal() => {
-                eprintln!("\nInterrupted.");
-                Ok(Exit::Interrupted)
+                eprintln!("{}", if is_service { "Stopped." } else { "\nInterrupted." });
+                Ok(if is_service { Exit::Done } else { Exit::Interrupted })
             }
             outcome = command.run() => outcome,
         }

@@ -37,7 +37,7 @@ impl Arguments {
             let mut administrator =
                 policy.engine.engine().administer(&self.connections.admin(Some(&policy)).required()?).await?;
             let plan = administrator.plan(&policy, options).await?;
-            administrator.finish().await?;
+            administrator.close().await;
             plan
         };
         output::print(&plan.script())?;

@@ -86,7 +86,7 @@ pub async fn provision(policy: &Policy, admin: &Url, adopt: bool) -> Result<Url>
     let mut administrator = engine.administer(admin).await?;
     let plan = administrator.begin(policy, options).await?;
     administrator.run(policy, &plan, options, Some(&password)).await?;
-    administrator.finish().await?;
+    administrator.close().await;
     eprintln!("Applied {}.", count(plan.steps().count(), "statement"));
     engine.agent_url(admin, policy, &password)
 }

@@ -4,14 +4,17 @@ mod common;
 pub mod mysql;
 pub mod postgres;
 pub mod sqlserver;
+pub mod survey;
 mod url;
 
 use std::path::Path;
 
 use anyhow::Result;
 use async_trait::async_trait;
+pub use common::fitted;
 pub use url::{Login, Url};
 
+use self::survey::{SampleRequest, SampleSink, Survey};
 use crate::plan::{Plan, PlanOptions};
 use crate::profile::Policy;
 use crate::verify::{Examination, Options};
@@ -26,6 +29,10 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub fn name(self) -> &'static str {
+        ["postgres", "mysql", "sqlserver"][self as usize]
+    }
+
     pub fn engine(self) -> &'static dyn Engine {
         match self {
             Self::Postgres => &postgres::Postgres,
@@ -62,6 +69,21 @@ pub trait Engine {
         options: &Options,
     ) -> Result<Examination>;
 
+    /// Every table and view. With no profile, only those that this login could expose.
+    async fn survey(&self, url: &Url, policy: Option<&Policy>) -> Result<Survey>;
+
+    /// Logs in, and reads a few rows of each relation within a short time limit.
+    async fn sample(
+        &self,
+        url: &Url,
+        policy: Option<&Policy>,
+        requests: &[SampleRequest],
+        sink: SampleSink<'_>,
+    ) -> Result<()>;
+
+    /// Fails unless this login can both see and end the agent's connections.
+    async fn watcher(&self, url: &Url, policy: &Policy) -> Result<Box<dyn Watcher>>;
+
     /// Only for a throwaway server.
     async fn loader(&self, admin: &Url) -> Result<Box<dyn Loader>>;
 }
@@ -75,11 +97,37 @@ pub trait Administrator {
     /// Waits its turn behind any other apply, then plans from what that one left.
     async fn begin(&mut self, policy: &Policy, options: PlanOptions) -> Result<Plan>;
 
-    /// Runs the plan that `begin` gave. `password` is for a new login.
+    /// Runs and commits the plan that `begin` gave. `password` is for a new login.
     async fn run(&mut self, policy: &Policy, plan: &Plan, options: PlanOptions, password: Option<&str>) -> Result<()>;
 
-    /// Commits what was run, if anything, and disconnects.
-    async fn finish(self: Box<Self>) -> Result<()>;
+    async fn check_login_is_ours(&mut self, policy: &Policy) -> Result<()>;
+
+    async fn set_password(&mut self, policy: &Policy, password: &str) -> Result<()>;
+
+    /// Returns how many it ended.
+    async fn end_connections(&mut self, policy: &Policy) -> Result<usize>;
+
+    async fn close(self: Box<Self>);
+}
+
+#[async_trait(?Send)]
+pub trait Watcher {
+    /// Ends each of the agent's connections that is past a limit.
+    async fn sweep(&mut self) -> Result<Vec<Ended>>;
+}
+
+/// Holds no statement text, which can hold values.
+#[derive(serde::Serialize)]
+pub struct Ended {
+    pub connection: u64,
+    pub limit: String,
+}
+
+fn not_ours(policy: &Policy) -> anyhow::Error {
+    crate::error::bad_input(format!(
+        "the login {} does not exist, or grantproof did not create it",
+        crate::sql::display_name(policy.login())
+    ))
 }
 
 /// Runs a user's SQL files as the engine's own client would.

@@ -9,15 +9,24 @@ use crate::text::{count, one_line, printable};
 
 #[derive(Clone, Copy)]
 pub struct PlanOptions {
+    pub goal: Goal,
     /// Take over roles and views that grantproof did not create.
     pub adopt: bool,
     /// A finding that the profile accepts on this day is left alone.
     pub today: NaiveDate,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Goal {
+    Provision,
+    /// Drop the views, and keep the rest.
+    Detach,
+    Retire,
+}
+
 impl PlanOptions {
     pub fn today(adopt: bool) -> Self {
-        Self { adopt, today: Utc::now().date_naive() }
+        Self { goal: Goal::Provision, adopt, today: Utc::now().date_naive() }
     }
 }
 
@@ -33,6 +42,10 @@ pub struct Plan {
     pub sections: Vec<Section>,
     /// What the plan will not do, and why.
     pub notes: Vec<String>,
+    /// For `detach` and `retire`: something stays that should have gone, as the notes say.
+    pub leaves_something: bool,
+    /// On PostgreSQL, the database in which the steps after the transaction run, if it is another.
+    pub last_database: Option<String>,
     /// Whether the login is new, and so needs its password.
     pub creates_login: bool,
 }
@@ -87,9 +100,11 @@ impl Plan {
             comment(&mut script, "Nothing to change.");
         } else {
             let manner = match self.engine {
-                Kind::Postgres => "in one transaction.",
+                Kind::Postgres if self.sections.iter().all(|section| section.placement == Placement::Inside) => {
+                    "in one transaction."
+                }
                 Kind::MySql => "with no transaction. Wherever they stop, the agent has no more than before or after.",
-                Kind::SqlServer => "of which those in this database form one transaction.",
+                _ => "of which the main part is one transaction.",
             };
             comment(&mut script, &format!("{}, {manner}", count(self.steps().count(), "statement")));
             script.push_str(if self.engine == Kind::SqlServer { ":on error exit\n" } else { "" });
@@ -100,6 +115,12 @@ impl Plan {
                 self.statements(&mut script, opener);
                 for section in self.sections_at(placement) {
                     script.push('\n');
+                    script.extend(
+                        self.last_database
+                            .iter()
+                            .filter(|_| placement == Placement::After)
+                            .map(|name| format!("\\connect {name}\n")),
+                    );
                     comment(&mut script, &section.title);
                     section.hazards.iter().for_each(|hazard| comment(&mut script, &format!("Note: {hazard}")));
                     // SQL Server would store a comment as part of the view that follows it.

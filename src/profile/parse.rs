@@ -25,6 +25,7 @@ const KEYS: &[&str] = &[
     "probes",
     "accept",
     "env",
+    "reviewed",
     "identity",
     "service_login",
     "showplan",
@@ -72,7 +73,7 @@ pub fn policy(root: &Node, source: Source) -> anyhow::Result<Policy> {
         reader.flag(root.at, "the profile exposes nothing", "add `views`, `tables` or `schemas`");
     }
     overlaps(reader, &views, &tables, &schemas);
-    let policy = Policy {
+    let mut policy = Policy {
         engine: reader.engine,
         identity: identity(reader, &fields),
         showplan: reader.switch(fields.get("showplan")),
@@ -96,6 +97,9 @@ pub fn policy(root: &Node, source: Source) -> anyhow::Result<Policy> {
             reader.without_repeats("probe", probes, |probe| (probe.name.clone(), probe.at))
         },
         accept: each(reader, fields.get("accept"), acceptance),
+        reviewed: each(reader, fields.get("reviewed"), |reader, node| {
+            Some(Located { value: reader.text(node)?.to_owned(), at: node.at })
+        }),
         url_variables: fields.get("env").map(|node| url_variables(reader, node)).unwrap_or_default(),
         source,
         schema,
@@ -103,6 +107,7 @@ pub fn policy(root: &Node, source: Source) -> anyhow::Result<Policy> {
         tables,
         schemas,
     };
+    views::resolve_columns(reader, &mut policy);
     match std::mem::take(&mut reader.problems) {
         problems if problems.is_empty() => Ok(policy),
         problems => Err(policy.source.error(problems)),

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use chrono::NaiveDate;
+use indexmap::IndexMap;
 
 use super::{Limits, Position, Source};
 use crate::engine::Kind;
@@ -33,6 +34,8 @@ pub struct Policy {
     pub record: bool,
     pub probes: Vec<ProfileProbe>,
     pub accept: Vec<Acceptance>,
+    /// Readable columns that someone has looked at, as `schema.relation.column`.
+    pub reviewed: Vec<Located<String>>,
     pub url_variables: UrlVariables,
 }
 
@@ -94,9 +97,49 @@ pub struct View {
     pub order_by: Vec<SortKey>,
     pub limit: Option<u64>,
     pub indexed: bool,
+    pub masks: IndexMap<String, Located<Mask>>,
+    pub description: Option<String>,
+    pub comments: IndexMap<String, Located<String>>,
+    /// Each column's target, as `schema.relation.column`.
+    pub joins: IndexMap<String, Located<String>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mask {
+    Domain,
+    Last4,
+    Year,
+    IsSet,
+    KeyedHash,
+}
+
+impl Mask {
+    pub const ALL: [Self; 5] = [Self::Domain, Self::Last4, Self::Year, Self::IsSet, Self::KeyedHash];
+
+    pub fn as_str(self) -> &'static str {
+        ["domain", "last4", "year", "is_set", "keyed_hash"][self as usize]
+    }
+
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Domain => "only the part after the @",
+            Self::Last4 => "only the last four characters",
+            Self::Year => "only the year",
+            Self::IsSet => "only whether there is a value",
+            Self::KeyedHash => "a keyed hash, equal for equal values, so it can be joined and counted",
+        }
+    }
 }
 
 impl View {
+    pub fn mask(&self, column: &str) -> Option<Mask> {
+        self.masks.get(column).map(|mask| mask.value)
+    }
+
+    pub fn needs_hash_key(&self) -> bool {
+        self.masks.values().any(|mask| mask.value == Mask::KeyedHash)
+    }
+
     /// Whether the view may leave out rows of the tables behind it.
     pub fn hides_rows(&self) -> bool {
         self.limit.is_some() || !matches!(self.body, ViewBody::Columns { filter: None, .. })
@@ -121,7 +164,10 @@ impl View {
             ViewBody::Columns { from, columns, filter } => serde_json::json!([
                 from.value.schema,
                 from.value.name,
-                columns.iter().map(|column| &column.value).collect::<Vec<_>>(),
+                columns
+                    .iter()
+                    .map(|column| (&column.value, self.mask(&column.value).map(Mask::as_str)))
+                    .collect::<Vec<_>>(),
                 filter.as_ref().map(Fragment::as_str),
             ]),
             ViewBody::Query(sql) => sql.as_str().into(),

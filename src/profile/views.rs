@@ -1,11 +1,18 @@
 //! The `views` and `tables` sections.
 
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+
+use super::problem::quoted;
 use super::reader::{Entry, Reader};
 use super::yaml::{Node, Value};
-use super::{Located, SortKey, Table, View, ViewBody};
-use crate::sql::QualifiedName;
+use super::{Located, Mask, Policy, SortKey, Table, View, ViewBody};
+use crate::sql::{QualifiedName, display_name};
+use crate::text::did_you_mean;
 
-pub const KEYS: &[&str] = &["from", "columns", "where", "sql", "order_by", "limit", "indexed"];
+pub const KEYS: &[&str] =
+    &["from", "columns", "where", "sql", "order_by", "limit", "indexed", "mask", "description", "comments", "joins"];
 
 pub fn views(reader: &mut Reader, node: &Node, schema: &str) -> Vec<View> {
     reader.entries(node).iter().filter_map(|entry| view(reader, entry, schema)).collect()
@@ -46,7 +53,28 @@ fn view(reader: &mut Reader, entry: &Entry, schema: &str) -> Option<View> {
         _ => {}
     }
     let indexed = reader.switch(fields.get("indexed"));
-    let view = View { name: QualifiedName::new(schema, name?), at: entry.at, body: body?, order_by, limit, indexed };
+    let masks = Mask::ALL.map(|mask| (mask.as_str(), mask));
+    let masks =
+        by_column(reader, fields.get("mask"), body.as_ref(), |reader, node| reader.choice(node, "mask", &masks));
+    if let (Some(node), Some(ViewBody::Query(_))) = (fields.get("mask"), &body) {
+        reader.flag(node.at, "`mask` cannot go with `sql`", "write the expression in the query");
+    }
+    let description = fields.get("description").and_then(|node| reader.prose(node));
+    let comments = by_column(reader, fields.get("comments"), body.as_ref(), Reader::prose);
+    let joins =
+        by_column(reader, fields.get("joins"), body.as_ref(), |reader, node| reader.text(node).map(str::to_owned));
+    let view = View {
+        name: QualifiedName::new(schema, name?),
+        at: entry.at,
+        body: body?,
+        order_by,
+        limit,
+        indexed,
+        masks,
+        description,
+        comments,
+        joins,
+    };
     if view.source() == Some(&view.name) {
         return reader.report(
             entry.at,
@@ -55,6 +83,79 @@ fn view(reader: &mut Reader, entry: &Entry, schema: &str) -> Option<View> {
         );
     }
     Some(view)
+}
+
+/// A mapping from some of the view's columns to something about each.
+fn by_column<T>(
+    reader: &mut Reader,
+    node: Option<&Node>,
+    body: Option<&ViewBody>,
+    read: impl Fn(&mut Reader, &Node) -> Option<T>,
+) -> IndexMap<String, Located<T>> {
+    let entries = node.map(|node| reader.entries(node)).unwrap_or_default();
+    let entry = |entry: &Entry| {
+        if let Some(ViewBody::Columns { columns, .. }) = body
+            && !columns.iter().any(|column| column.value == entry.key)
+        {
+            let next_step = did_you_mean(entry.key, columns.iter().map(|column| &column.value))
+                .unwrap_or("list it under `columns`".into());
+            return reader.report(
+                entry.at,
+                format!("{} is not one of this view's columns", quoted(entry.key)),
+                next_step,
+            );
+        }
+        Some((
+            reader.checked_name(entry.key, entry.at)?,
+            Located { value: read(reader, entry.value)?, at: entry.value.at },
+        ))
+    };
+    entries.iter().filter_map(entry).collect()
+}
+
+/// Spells out each join target and reviewed column in full. The agent must be able to read it.
+pub fn resolve_columns(reader: &mut Reader, policy: &mut Policy) {
+    let listed = |columns: &[Located<String>]| columns.iter().map(|column| column.value.clone()).collect::<Vec<_>>();
+    let of_views = policy.views.iter().map(|view| {
+        (
+            view.name.clone(),
+            if let ViewBody::Columns { columns, .. } = &view.body { Some(listed(columns)) } else { None },
+        )
+    });
+    let mut references: Vec<&mut Located<String>> = Vec::new();
+    let is_needed = !policy.reviewed.is_empty() || policy.views.iter().any(|view| !view.joins.is_empty());
+    let readable: HashMap<_, _> = of_views
+        .chain(policy.tables.iter().map(|table| (table.name.clone(), table.columns.as_deref().map(listed))))
+        .take_while(|_| is_needed)
+        .collect();
+    references.extend(policy.views.iter_mut().flat_map(|view| view.joins.values_mut()).chain(&mut policy.reviewed));
+    for reference in references {
+        let resolved = reference.value.rsplit_once('.').and_then(|(relation, column)| {
+            let column = column.trim_matches('"');
+            let candidates = [
+                Some(QualifiedName::new(&policy.schema, relation.trim_matches('"'))),
+                QualifiedName::parse_for(reader.engine, relation).ok(),
+            ];
+            let has_column = |name: &QualifiedName| {
+                readable.get(name).is_some_and(|columns| {
+                    columns.as_ref().is_none_or(|columns| columns.iter().any(|listed| listed == column))
+                })
+            };
+            let name = candidates
+                .into_iter()
+                .flatten()
+                .find(|name| has_column(name) || policy.schemas.iter().any(|schema| schema.value == name.schema))?;
+            Some(format!("{name}.{}", display_name(column)))
+        });
+        match resolved {
+            Some(full) => reference.value = full,
+            None => reader.flag(
+                reference.at,
+                format!("{} is not a column that the profile exposes", quoted(&reference.value)),
+                "write view.column or schema.table.column",
+            ),
+        }
+    }
 }
 
 /// `[booked_on desc, id]`, or the same without the brackets.

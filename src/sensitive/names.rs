@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use crate::sql::QualifiedName;
+
 const SECRET: &str = "a secret";
 
 /// A word, or two neighbouring words written as one.
@@ -53,6 +55,31 @@ pub fn names_a_secret(name: &str) -> bool {
     kind_of(&parts) == Some(SECRET) || parts.last().is_some_and(|last| last == "key")
 }
 
+/// What the name of a table or its schema suggests that all of it is about.
+pub fn place_sensitivity(table: &QualifiedName) -> Option<&'static str> {
+    let is_personnel =
+        |parts: &[String]| parts.iter().any(|part| ["hr", "medical", "patient", "patients"].contains(&part.as_str()));
+    [&table.name, &table.schema]
+        .into_iter()
+        .map(|name| words(name))
+        .find_map(|parts| kind_of(&parts).or(is_personnel(&parts).then_some("personal records")))
+}
+
+pub fn names_credentials(table: &str) -> bool {
+    words(table).iter().any(|word| {
+        ["session", "login", "auth", "oauth", "invite", "invitation", "key", "reset", "nonce"].contains(&singular(word))
+    })
+}
+
+/// A name that promises one of a few fixed words.
+pub fn names_a_code(column: &str) -> bool {
+    let endings = [
+        "status", "state", "type", "kind", "category", "currency", "level", "tier", "stage", "segment", "class",
+        "priority", "channel", "unit", "rating",
+    ];
+    words(column).last().is_some_and(|last| endings.contains(&last.as_str()))
+}
+
 fn kind_of(parts: &[String]) -> Option<&'static str> {
     let pairs = parts.windows(2).map(|pair| pair.concat());
     pairs
@@ -61,7 +88,7 @@ fn kind_of(parts: &[String]) -> Option<&'static str> {
 }
 
 fn singular(word: &str) -> &str {
-    word.strip_suffix('s').unwrap_or(word)
+    word.strip_suffix("es").filter(|stem| stem.ends_with("ss")).or(word.strip_suffix('s')).unwrap_or(word)
 }
 
 /// `home_address`, `HomeAddress` and `home address2` are all "home", "address".

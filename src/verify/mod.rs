@@ -11,9 +11,9 @@ pub use ledger::{Claim, Expect, Ledger, Reply};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::engine::survey::SampleRequest;
 use crate::profile::Policy;
 use crate::report::{self, CheckResult, Readable, Report, Server, Verdict};
-use crate::sensitive;
 use crate::text::sha256;
 
 /// From best to worst.
@@ -52,12 +52,13 @@ pub struct Examination {
     pub readable: Vec<Readable>,
     pub roles: Vec<String>,
     pub undecided: Vec<String>,
+    /// Readable columns that can be sampled without running anything of a user's.
+    pub samplable: Vec<SampleRequest>,
 }
 
 /// With no profile, the report is an audit.
 pub fn conclude(examination: Examination, policy: Option<&Policy>, now: DateTime<Utc>) -> Report {
-    let Examination { server, role, database, mut results, readable, roles, undecided } = examination;
-    results.extend(sensitive::check_names(&readable));
+    let Examination { server, role, database, mut results, readable, roles, undecided, .. } = examination;
     if let Some(policy) = policy {
         declared::apply(policy, &mut results, now.date_naive());
     }

@@ -148,8 +148,10 @@ impl Battery<'_> {
                 "not read, as that could reach another host",
             ));
         };
+        let is_secured = about.get_attr("row_security").is_ok_and(|secured| secured.is_true());
+        let no_rows = (run && is_secured).then_some((Outcome::Warn, "returns no rows, and row security is in use"));
         let columns = listed.map_or_else(|| idents(relation.columns.iter().map(|column| &column.name)), idents);
-        let expect = Expect::Success { rows: None, no_rows: None };
+        let expect = Expect::Success { rows: None, no_rows };
         self.add(
             Check::AllowedRead,
             name,

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use indexmap::IndexSet;
 
 use super::{Allowance, missing};
+use crate::engine::survey::{Class, SampleRequest};
 use crate::profile::{Policy, Problem, View, ViewBody};
 use crate::report::{Readable, Source};
 use crate::sql::{QualifiedName, display_name};
@@ -23,6 +24,7 @@ pub struct Column {
     pub name: String,
     /// Not generated, so a refused write is about rights.
     pub writable: bool,
+    pub class: Class,
 }
 
 impl Inventory {
@@ -128,6 +130,26 @@ impl Inventory {
             .filter(|(name, _)| allowance.reads_anything || allowance.columns(&name.schema, &name.name).is_some())
             .filter_map(describe)
             .collect()
+    }
+
+    /// The readable columns worth sampling, in the relations that are safe to read.
+    pub fn samplable(
+        &self,
+        readable: &[Readable],
+        is_safe: impl Fn(&QualifiedName, &Relation) -> bool,
+    ) -> Vec<SampleRequest> {
+        let request = |readable: &Readable| {
+            let (name, relation) = self
+                .0
+                .get_key_value(&QualifiedName::parse(&readable.object).ok()?)
+                .filter(|(name, relation)| is_safe(name, relation))?;
+            let columns = relation
+                .columns
+                .iter()
+                .filter(|column| column.class.can_hide_data() && readable.columns.contains(&column.name));
+            Some(SampleRequest { relation: name.clone(), columns: columns.map(|column| column.name.clone()).collect() })
+        };
+        readable.iter().filter_map(request).collect()
     }
 
     pub fn is_over_a_view(&self, policy: &Policy, view: &View) -> bool {

@@ -13,8 +13,8 @@ pub use allowance::Allowance;
 pub use inventory::{Column, Inventory, Relation};
 use minijinja::{Value, context};
 
-use crate::profile::{View, ViewBody};
-use crate::sql::{display_name, ident, idents};
+use crate::profile::{Mask, View, ViewBody};
+use crate::sql::{QualifiedName, display_name, ident};
 use crate::text::sha256;
 
 const SAMPLE: usize = 40;
@@ -36,18 +36,22 @@ pub fn fitted(name: String, most_bytes: usize) -> String {
     format!("{}_{}", &name[..name.floor_char_boundary(most_bytes - 9)], &sha256(&name)[..8])
 }
 
+/// In grantproof's own schema for the role. Only the views can read it.
+pub const HASH_KEY_TABLE: &str = "hash_key";
+
 pub fn role_object(role: &str) -> String {
     format!("role {}", display_name(role))
 }
 
 /// What each engine's `create_view.sql` is given. Someone else's view may filter rows, so one over it is fenced.
-pub fn view_context(view: &View, over_a_view: bool) -> Value {
+pub fn view_context(view: &View, over_a_view: bool, hash_key: &QualifiedName) -> Value {
     let body = match &view.body {
         ViewBody::Query(query) => context! { query => Value::from(query), filter => () },
         ViewBody::Columns { from, columns, filter } => context! {
             query => (),
             source => Value::from(&from.value),
-            columns => idents(columns.iter().map(|column| &column.value)),
+            columns => columns.iter().map(|column| context! { name => ident(&column.value), mask => view.mask(&column.value).map(Mask::as_str) }).collect::<Vec<_>>(),
+            hash_key => Value::from(hash_key),
             filter => filter.as_ref().map(Value::from),
         },
     };

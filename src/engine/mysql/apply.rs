@@ -9,10 +9,10 @@ use mysql_async::prelude::Queryable;
 
 use super::catalog::{Catalog, Server};
 use super::connect::{Address, Session, describe_error, error_code};
-use super::{managed, plan};
-use crate::engine::{Administrator, Loader, Url};
+use super::{managed, plan, remove, watch};
+use crate::engine::{Administrator, Loader, Url, not_ours};
 use crate::error::bad_input;
-use crate::plan::{Plan, PlanOptions};
+use crate::plan::{Goal, Plan, PlanOptions};
 use crate::profile::Policy;
 use crate::sandbox::script::{Dialect, Piece, Script};
 use crate::sql::{ident, literal};
@@ -24,24 +24,17 @@ impl Admin {
         let server = Server::read(&mut self.0, 2).await?;
         Catalog::read(&mut self.0, server, &policy.role.value, Some(policy)).await
     }
-
-    /// A syntax or policy error could quote the password, so only the number is shown.
-    pub async fn set_password(&mut self, policy: &Policy, password: &str) -> Result<()> {
-        let sql = self.0.render(
-            "provision/password.sql",
-            context! { account => managed::agent(policy).sql(), password => literal(password) },
-        );
-        self.0.connection.query_drop(sql).await.map_err(|error| match error_code(&error) {
-            Some(1819) => anyhow!("the password does not meet the server's policy (error 1819)"),
-            code => anyhow!("cannot set the password (error {})", code.unwrap_or_default()),
-        })
-    }
 }
 
 #[async_trait(?Send)]
 impl Administrator for Admin {
     async fn plan(&mut self, policy: &Policy, options: PlanOptions) -> Result<Plan> {
-        plan::plan(policy, Some(&self.catalog(policy).await?), options)
+        let catalog = self.catalog(policy).await?;
+        if options.goal == Goal::Provision {
+            plan::plan(policy, Some(&catalog), options)
+        } else {
+            remove::plan(policy, &catalog, options.goal)
+        }
     }
 
     async fn begin(&mut self, policy: &Policy, options: PlanOptions) -> Result<Plan> {
@@ -60,16 +53,31 @@ impl Administrator for Admin {
         for (done, step) in plan.steps().enumerate() {
             let stopped = |error| {
                 anyhow!(
-                    "stopped after {done} statements, and `apply` can be run again: {}\n\n{step}",
+                    "stopped after {done} statements, and the command can be run again: {}\n\n{step}",
                     describe_error(&error)
                 )
             };
             self.0.connection.query_drop(step).await.map_err(stopped)?;
+            // An open connection outlives its account, and keeps its rights on its current database.
+            if done == 0
+                && options.goal == Goal::Retire
+                && let Err(error) = self.end_connections(policy).await
+            {
+                eprintln!(
+                    "warning: the agent's open connections were not ended, which needs PROCESS and CONNECTION_ADMIN: {error:#}"
+                );
+            }
         }
         if let Some(password) = password.filter(|_| plan.creates_login) {
             self.set_password(policy, password)
                 .await
                 .context("the account stays locked, and `apply` can be run again")?;
+            self.0
+                .run(
+                    "provision/lock_account.sql",
+                    context! { account => managed::agent(policy).sql(), locked => false },
+                )
+                .await?;
         }
         if plan.steps().any(|step| step.starts_with("REVOKE")) {
             let again = self.plan(policy, options).await?;
@@ -83,9 +91,34 @@ impl Administrator for Admin {
         Ok(())
     }
 
-    async fn finish(self: Box<Self>) -> Result<()> {
+    /// A syntax or policy error could quote the password, so only the number is shown.
+    async fn set_password(&mut self, policy: &Policy, password: &str) -> Result<()> {
+        let sql = self.0.render(
+            "provision/password.sql",
+            context! { account => managed::agent(policy).sql(), password => literal(password) },
+        );
+        self.0.connection.query_drop(sql).await.map_err(|error| match error_code(&error) {
+            Some(1819) => anyhow!("the password does not meet the server's policy (error 1819)"),
+            code => anyhow!("cannot set the password (error {})", code.unwrap_or_default()),
+        })
+    }
+
+    async fn check_login_is_ours(&mut self, policy: &Policy) -> Result<()> {
+        let catalog = self.catalog(policy).await?;
+        let is_marked = catalog.databases.contains(&managed::own_database(&policy.role.value));
+        catalog.account(&managed::agent(policy)).filter(|_| is_marked).map(drop).ok_or_else(|| not_ours(policy))
+    }
+
+    async fn end_connections(&mut self, policy: &Policy) -> Result<usize> {
+        let mut ended = 0;
+        for (id, ..) in watch::connections_of(&mut self.0, policy.login()).await? {
+            ended += usize::from(watch::kill(&mut self.0, id).await?);
+        }
+        Ok(ended)
+    }
+
+    async fn close(self: Box<Self>) {
         self.0.close().await;
-        Ok(())
     }
 }
 

@@ -10,8 +10,10 @@ use super::connect::Session;
 use super::grants::{self, Account, Grant, Scope};
 use super::managed;
 use crate::engine::common::{Column, Inventory, Relation};
+use crate::engine::survey::Class;
 use crate::profile::Policy;
 use crate::sql::{QualifiedName, keyword, literal, literals};
+use crate::text::is_like;
 
 pub const SYSTEM_DATABASES: &[&str] = &["mysql", "information_schema", "performance_schema", "sys"];
 
@@ -71,6 +73,8 @@ pub struct Catalog {
     pub views: BTreeMap<QualifiedName, LiveView>,
     pub routines: Vec<Routine>,
     pub event: Option<Event>,
+    pub has_hash_key: bool,
+    pub view_database_has_events: bool,
     /// Whether the grant tables could be read. The rest is empty if not.
     pub sees_accounts: bool,
     /// Ours, others with the agent's name, and anonymous ones.
@@ -172,16 +176,15 @@ impl Catalog {
             self.remote.extend(remote.then(|| name.clone()));
             self.inventory.0.insert(name, Relation { is_view, columns: Vec::new() });
         }
-        let mut columns: Vec<(String, String, String, u64, bool)> =
+        let mut columns: Vec<(String, String, String, u64, bool, String)> =
             session.rows("catalog/columns.sql", filter.clone()).await?;
         columns.sort_by_key(|column| column.3);
-        for (database, table, name, _, writable) in columns {
-            self.inventory
-                .0
-                .entry(QualifiedName::new(database, table))
-                .or_default()
-                .columns
-                .push(Column { name, writable });
+        for (database, table, name, _, writable, base_type) in columns {
+            self.inventory.0.entry(QualifiedName::new(database, table)).or_default().columns.push(Column {
+                name,
+                writable,
+                class: Class::of(&base_type),
+            });
         }
         for (database, name, definition, definer, runs_as_definer, updatable) in session
             .rows::<(String, String, Option<String>, String, bool, Option<bool>)>("catalog/views.sql", filter.clone())
@@ -205,6 +208,19 @@ impl Catalog {
                 runs_as_definer,
             })
             .collect();
+        if let Some(policy) = policy {
+            let own_tables: Vec<String> = session.rows("catalog/own_tables.sql", filter.clone()).await?;
+            let key = managed::hash_key(policy);
+            self.has_hash_key = own_tables.contains(&key.name)
+                && !session
+                    .rows::<u8>("catalog/has_key.sql", context! { name => minijinja::Value::from(&key) })
+                    .await?
+                    .is_empty();
+            self.view_database_has_events = !session
+                .rows::<u8>("catalog/occupied.sql", context! { database => literal(&policy.schema) })
+                .await?
+                .is_empty();
+        }
         let event: Option<(String, String, String, Option<bool>)> =
             session.rows("catalog/event.sql", filter).await?.pop();
         self.event = event.map(|(body, definer, comment, runs)| Event {
@@ -287,32 +303,5 @@ impl Catalog {
 
     pub fn matches(&self, pattern: &str, database: &str) -> bool {
         if self.server.partial_revokes { pattern == database } else { is_like(pattern, database) }
-    }
-}
-
-/// SQL's LIKE, in time proportional to the two lengths.
-fn is_like(pattern: &str, text: &str) -> bool {
-    let text: Vec<char> = text.chars().collect();
-    let mut reached: Vec<bool> = (0..=text.len()).map(|length| length == 0).collect();
-    let mut symbols = pattern.chars();
-    while let Some(symbol) = symbols.next() {
-        let exact = if symbol == '\\' { symbols.next() } else { Some(symbol).filter(|symbol| *symbol != '_') };
-        let after = |length: usize| match symbol {
-            '%' => reached[..=length].contains(&true),
-            _ => length > 0 && reached[length - 1] && exact.is_none_or(|exact| exact == text[length - 1]),
-        };
-        reached = (0..=text.len()).map(after).collect();
-    }
-    reached[text.len()]
-}
-
-#[cfg(test)]
-mod tests {
-    use super::is_like;
-
-    #[test]
-    fn wildcards_match_unless_escaped() {
-        assert!(is_like("a_b", "axb") && is_like("sak%", "sakila") && is_like(r"a\_b", "a_b") && is_like("%", ""));
-        assert!(!is_like(r"a\_b", "axb") && !is_like("sak", "sakila") && !is_like(r"a\%", "ab"));
     }
 }

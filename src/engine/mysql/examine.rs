@@ -126,6 +126,9 @@ pub async fn examine(
         "any account can call GET_LOCK, and no grant closes that",
     ));
     examination.readable = catalog.inventory.readable(policy, &allowance, access.reader());
+    examination.samplable = catalog.inventory.samplable(&examination.readable, |name, relation| {
+        catalog.remote.is_empty() && (!relation.is_view || matching.contains(name))
+    });
     let lockable: Vec<&str> = examination
         .readable
         .iter()
@@ -239,7 +242,7 @@ fn compare(policy: &Policy, view: &View, catalog: &Catalog) -> (Outcome, &'stati
     let Some(live) = catalog.views.get(&view.name) else {
         return (Fail, "the view does not exist, or the agent has no right to it");
     };
-    let rest = view.source().map(|_| {
+    let rest = view.source().filter(|_| view.masks.is_empty()).map(|_| {
         live.definition.strip_prefix(&render("provision/stored_form.sql", managed::view_body(policy, view, catalog)))
     });
     match (managed::plain_difference(policy, view, live, catalog), rest) {

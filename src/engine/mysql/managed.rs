@@ -5,7 +5,7 @@ use minijinja::{Value, context};
 use super::catalog::{Catalog, LiveView};
 use super::grants::Account;
 use super::render;
-use crate::engine::common::{fitted, view_context};
+use crate::engine::common::{HASH_KEY_TABLE, fitted, view_context};
 use crate::profile::{Policy, View};
 use crate::sql::{QualifiedName, literal};
 use crate::text::sha256;
@@ -39,8 +39,39 @@ pub fn home_database(policy: &Policy) -> &str {
     candidates.next().unwrap_or(&policy.schema)
 }
 
+pub fn hash_key(policy: &Policy) -> QualifiedName {
+    QualifiedName::new(own_database(&policy.role.value), HASH_KEY_TABLE)
+}
+
+/// A view whose existence records that grantproof created the database of the profile's views.
+pub fn database_marker(policy: &Policy) -> QualifiedName {
+    QualifiedName::new(own_database(&policy.role.value), format!("made_{}", &sha256(&policy.schema)[..20]))
+}
+
+pub fn twins_of<'a>(
+    policy: &Policy,
+    view: &QualifiedName,
+    catalog: &'a Catalog,
+) -> impl Iterator<Item = &'a LiveView> + use<'a> {
+    let first = QualifiedName::new(own_database(&policy.role.value), twin_prefix(view));
+    catalog
+        .views
+        .range(first.clone()..)
+        .take_while(move |(name, _)| name.schema == first.schema && name.name.starts_with(&first.name))
+        .map(|(_, twin)| twin)
+}
+
+/// One of our views or twins, whether or not the profile still has it.
+pub fn is_ours(policy: &Policy, name: &QualifiedName, catalog: &Catalog) -> bool {
+    let live = &catalog.views[name];
+    let is_twin = name.schema == own_database(&policy.role.value) && name.name.starts_with("twin_");
+    is_twin
+        || live.definer == definer(&policy.role.value)
+        || twins_of(policy, name, catalog).any(|twin| twin.definition == live.definition)
+}
+
 /// The start of the name of any twin of this view.
-pub fn twin_prefix(view: &QualifiedName) -> String {
+fn twin_prefix(view: &QualifiedName) -> String {
     format!("twin_{}_", &sha256(&view.to_string())[..20])
 }
 
@@ -50,7 +81,7 @@ pub fn twin(policy: &Policy, view: &View) -> QualifiedName {
 }
 
 pub fn view_body(policy: &Policy, view: &View, catalog: &Catalog) -> Value {
-    view_context(view, catalog.inventory.is_over_a_view(policy, view))
+    view_context(view, catalog.inventory.is_over_a_view(policy, view), &hash_key(policy))
 }
 
 /// Why a live view does not say what the profile says, as far as its twin is not needed to tell.

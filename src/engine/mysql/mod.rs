@@ -10,6 +10,9 @@ mod limits;
 mod managed;
 mod plan;
 mod probes;
+mod remove;
+mod survey;
+mod watch;
 
 use std::sync::LazyLock;
 
@@ -18,7 +21,8 @@ use async_trait::async_trait;
 use minijinja::{Value, context};
 
 use self::connect::{Address, Session};
-use super::{Administrator, Engine, Loader, Login, Url};
+use super::survey::{SampleRequest, SampleSink, Survey};
+use super::{Administrator, Engine, Loader, Login, Url, Watcher};
 use crate::plan::{Plan, PlanOptions};
 use crate::profile::Policy;
 use crate::sql::{Templates, literal};
@@ -62,6 +66,24 @@ impl Engine for MySql {
     ) -> Result<Examination> {
         examine::examine(&Address::parse(agent)?, admin.map(Address::parse).transpose()?.as_ref(), policy, options)
             .await
+    }
+
+    async fn survey(&self, url: &Url, _: Option<&Policy>) -> Result<Survey> {
+        survey::read(&Address::parse(url)?).await
+    }
+
+    async fn sample(
+        &self,
+        url: &Url,
+        _: Option<&Policy>,
+        requests: &[SampleRequest],
+        sink: SampleSink<'_>,
+    ) -> Result<()> {
+        survey::sample(&Address::parse(url)?, requests, sink).await
+    }
+
+    async fn watcher(&self, url: &Url, policy: &Policy) -> Result<Box<dyn Watcher>> {
+        Ok(Box::new(watch::Sweeper::connect(&Address::parse(url)?, policy).await?))
     }
 
     async fn loader(&self, admin: &Url) -> Result<Box<dyn Loader>> {

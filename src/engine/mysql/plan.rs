@@ -12,6 +12,7 @@ use minijinja::{Value, context};
 use super::access::{Access, from_namesakes};
 use super::catalog::Catalog;
 use super::grants::{Account, Grant, Scope, statements};
+use super::watch::may_watch;
 use super::{limits, managed, render};
 use crate::engine::Kind;
 use crate::engine::common::Allowance;
@@ -77,14 +78,7 @@ impl<'a> Planner<'a> {
         let (surplus, missing) =
             self.difference(&self.agent.clone(), &wanted, &rewritten.iter().map(|view| &view.name).collect());
 
-        let mut steps = Vec::new();
-        let databases = [&self.own_database].into_iter().chain(policy.views.first().map(|view| &view.name.schema));
-        steps.extend(
-            databases
-                .filter(|name| !self.catalog.databases.contains(name))
-                .map(|name| render("provision/create_database.sql", context! { name => ident(name) })),
-        );
-        self.plan.add("Databases", Vec::new(), steps);
+        self.databases();
         self.plan.add(
             "Rights outside the profile, and on views that are about to change",
             Vec::new(),
@@ -95,6 +89,31 @@ impl<'a> Planner<'a> {
         self.account();
         self.plan.add("What the agent may read and call", Vec::new(), statements(true, &missing));
         self.left_open();
+    }
+
+    fn databases(&mut self) {
+        let (policy, catalog) = (self.policy, self.catalog);
+        let create = |name: &String| {
+            (!catalog.databases.contains(name))
+                .then(|| render("provision/create_database.sql", context! { name => ident(name) }))
+        };
+        let mut steps = Vec::from_iter(create(&self.own_database));
+        if let Some(step) = create(&policy.schema).filter(|_| !policy.views.is_empty()) {
+            // An offline script cannot know that it made the database, so `retire` leaves that one.
+            steps.extend((!self.offline).then(|| {
+                render("provision/marker_view.sql", context! { name => Value::from(&managed::database_marker(policy)) })
+            }));
+            steps.push(step);
+        }
+        if policy.views.iter().any(View::needs_hash_key) && !catalog.has_hash_key {
+            steps.extend([false, true].map(|fill| {
+                render(
+                    "provision/create_hash_key.sql",
+                    context! { name => Value::from(&managed::hash_key(policy)), fill },
+                )
+            }));
+        }
+        self.plan.add("Databases", Vec::new(), steps);
     }
 
     fn refuse(&mut self, message: String, next_step: &str) {
@@ -141,7 +160,7 @@ impl<'a> Planner<'a> {
             let unlock =
                 render("provision/password.sql", context! { account => agent.sql(), password => literal("...") });
             hazards.push(format!(
-                "the account stays locked until it has a password. `apply` sets it; by hand, follow with {unlock}"
+                "the account stays locked until it has a password. `apply` sets it; by hand, follow with {unlock} ACCOUNT UNLOCK"
             ));
         } else if state.is_some_and(|state| state.locked) {
             hazards.push("this lets a locked account in again".into());
@@ -239,19 +258,12 @@ impl<'a> Planner<'a> {
         (surplus, wanted.iter().filter(|grant| !kept.contains(&folded(grant))).cloned().collect())
     }
 
-    fn twins_of(&self, view: &QualifiedName) -> impl Iterator<Item = &'a QualifiedName> + use<'a> {
-        let first = QualifiedName::new(&self.own_database, managed::twin_prefix(view));
-        self.catalog
-            .views
-            .range(first.clone()..)
-            .map(|(name, _)| name)
-            .take_while(move |name| name.schema == first.schema && name.name.starts_with(&first.name))
-    }
-
     fn must_write(&mut self, view: &View, definer: &Account) -> bool {
         let live = self.catalog.views.get(&view.name);
         let is_ours = live.is_some_and(|live| {
-            live.definer == *definer || self.twins_of(&view.name).next().is_some() || self.options.adopt
+            live.definer == *definer
+                || managed::twins_of(self.policy, &view.name, self.catalog).next().is_some()
+                || self.options.adopt
         });
         if self.catalog.inventory.0.contains_key(&view.name) && !is_ours {
             let next_step = "rename the view, set `schema` to another database, or pass --adopt to replace a view";
@@ -301,22 +313,13 @@ impl<'a> Planner<'a> {
         }
         let current: HashSet<QualifiedName> =
             policy.views.iter().flat_map(|view| [view.name.clone(), managed::twin(policy, view)]).collect();
-        let (twins, others): (Vec<_>, Vec<_>) = catalog
+        let mut gone: Vec<_> = catalog
             .views
-            .iter()
-            .filter(|(name, _)| !current.contains(name))
-            .partition(|(name, _)| name.schema == self.own_database);
-        let is_ours = |(name, live): &(&QualifiedName, &super::catalog::LiveView)| {
-            live.definer == *definer
-                || self.twins_of(name).any(|twin| catalog.views[twin].definition == live.definition)
-        };
-        steps.extend(
-            others
-                .into_iter()
-                .filter(is_ours)
-                .chain(twins.into_iter().filter(|(name, _)| name.name.starts_with("twin_")))
-                .map(|(name, _)| drop_view(name)),
-        );
+            .keys()
+            .filter(|name| !current.contains(name) && managed::is_ours(policy, name, catalog))
+            .collect();
+        gone.sort_by_key(|name| name.schema == self.own_database);
+        steps.extend(gone.into_iter().map(drop_view));
         self.plan.add("The definer of the views, which cannot log in", Vec::new(), before);
         self.plan.add(
             "Views, each with an ungranted twin that `verify` compares it with",
@@ -341,17 +344,21 @@ impl<'a> Planner<'a> {
                 .map(|table| (table, Vec::new()))
                 .collect(),
         };
-        needs.into_iter().flat_map(|(table, columns)| on_columns(definer, &table, columns)).chain(calls).collect()
+        let key = view.needs_hash_key().then(|| (managed::hash_key(self.policy), vec!["k".to_owned()]));
+        needs
+            .into_iter()
+            .chain(key)
+            .flat_map(|(table, columns)| on_columns(definer, &table, columns))
+            .chain(calls)
+            .collect()
     }
 
     fn event(&mut self) {
         let (policy, catalog, mut steps) = (self.policy, self.catalog, Vec::new());
-        let may_kill =
-            catalog.holds("PROCESS", None) && (catalog.holds("CONNECTION ADMIN", None) || catalog.holds("SUPER", None));
         let obstacle = match () {
             () if self.offline => None,
             () if !catalog.server.scheduler_on => Some("the event scheduler is off".to_owned()),
-            () if !may_kill || !catalog.holds("EVENT", Some(&self.own_database)) => {
+            () if !may_watch(catalog) || !catalog.holds("EVENT", Some(&self.own_database)) => {
                 Some(format!("{} lacks EVENT, PROCESS or CONNECTION_ADMIN", catalog.server.me))
             }
             () => None,

@@ -11,26 +11,31 @@ use tokio_postgres::error::SqlState;
 use super::catalog::{self, Catalog, Purpose};
 use super::plan;
 use super::privilege::{Kind, Object, PUBLIC};
-use super::{Address, Session, describe_error, render};
-use crate::engine::Administrator;
-use crate::plan::{Plan, PlanOptions};
+use super::watch::Scheduler;
+use super::{Address, Session, describe_error, managed, render, survey};
+use crate::describe::named_relations;
+use crate::engine::{Administrator, not_ours};
+use crate::plan::{Goal, Placement, Plan, PlanOptions};
 use crate::profile::{Policy, PublicMode};
 use crate::sql::{ident, keyword, literal, literals};
 
 pub struct Admin {
     session: Session,
     address: Address,
-    /// Known once `begin` has opened the transaction.
-    superuser: Option<bool>,
+    superuser: bool,
 }
 
 impl Admin {
     pub async fn connect(address: Address) -> Result<Self> {
-        Ok(Self { session: Session::open(&address).await?, address, superuser: None })
+        Ok(Self { session: Session::open(&address).await?, address, superuser: false })
     }
 
     async fn read_plan(&self, policy: &Policy, options: PlanOptions, in_transaction: bool) -> Result<(Plan, Catalog)> {
-        let mut catalog = catalog::read(&self.session, Purpose::Plan { policy, in_transaction }).await?;
+        let mut catalog = catalog::read(
+            &self.session,
+            Purpose::Plan { policy, in_transaction, retiring: options.goal == Goal::Retire },
+        )
+        .await?;
         let of_views = policy.views.iter().flat_map(|view| view.source().into_iter().chain([&view.name]));
         let named =
             of_views.chain(policy.tables.iter().filter(|table| table.columns.is_some()).map(|table| &table.name));
@@ -41,7 +46,25 @@ impl Admin {
             .collect();
         catalog.columns = catalog::read_columns(&self.session, &Vec::from_iter(oids), &[], !in_transaction).await?;
         let open_databases = self.open_databases(policy, &catalog).await;
-        Ok((plan::plan(policy, &catalog, &open_databases, options)?, catalog))
+        if !policy.views.is_empty() && options.goal == Goal::Provision {
+            let in_whole_schemas = policy.schemas.iter().flat_map(|schema| catalog.tables_in(&schema.value));
+            let described: Vec<u32> = named_relations(policy)
+                .iter()
+                .filter_map(|name| catalog.relation(name))
+                .chain(in_whole_schemas)
+                .map(|relation| relation.oid)
+                .collect();
+            catalog.survey = survey::read(&self.session, Some(&described), false, !in_transaction).await?;
+        }
+        let mut plan = plan::plan(policy, &catalog, &open_databases, options)?;
+        if policy.limits.watchdog || options.goal == Goal::Retire {
+            match Scheduler::find(&self.address, &self.session).await? {
+                Some(scheduler) => scheduler.plan(policy, options.goal, &mut plan).await?,
+                None if options.goal == Goal::Provision => plan.notes.push("pg_cron is not available to this administrator, so `watchdog: true` needs `grantproof watch` running.".into()),
+                None => {}
+            }
+        }
+        Ok((plan, catalog))
     }
 
     /// Before version 15, a stock `postgres` or `template1` lets anyone create tables.
@@ -72,17 +95,34 @@ impl Admin {
         open
     }
 
+    /// All are sent before any reply is awaited. After a failure the server refuses the rest.
+    async fn send(&self, steps: &[(&str, &str)]) -> Result<()> {
+        let mut replies = Vec::with_capacity(steps.len());
+        for (step, _) in steps {
+            replies.push(
+                self.session.client.simple_query_raw(step).await.map_err(|error| anyhow!(describe_error(&error)))?,
+            );
+        }
+        for (reply, (_, shown)) in replies.into_iter().zip(steps) {
+            reply.try_for_each(|_| std::future::ready(Ok(()))).await.map_err(|error| step_failure(&error, shown))?;
+        }
+        Ok(())
+    }
+
     /// A GRANT or REVOKE that the server will not carry out can succeed with only a warning.
     async fn check_effect(&self, policy: &Policy, plan: &Plan, options: PlanOptions) -> Result<()> {
-        if plan.is_empty() || (self.superuser == Some(true) && !plan.steps().any(|step| step.contains("REVOKE "))) {
+        if plan.is_empty()
+            || options.goal != Goal::Provision
+            || (self.superuser && !plan.steps().any(|step| step.contains("REVOKE ")))
+        {
             return Ok(());
         }
-        let (again, _) = self.read_plan(policy, options, true).await.context("nothing was changed")?;
+        let (again, _) = self.read_plan(policy, options, true).await?;
         let done: HashSet<&str> = plan.steps().collect();
         if let Some(step) =
             again.steps().find(|step| done.contains(step) && (step.starts_with("GRANT") || step.starts_with("REVOKE")))
         {
-            bail!("nothing was changed: the server accepted this statement, but it had no effect\n\n{step};");
+            bail!("the server accepted this statement, but it had no effect\n\n{step};");
         }
         Ok(())
     }
@@ -113,47 +153,68 @@ impl Administrator for Admin {
             _ => anyhow!("cannot start the transaction: {}", describe_error(&error)),
         })?;
         let (plan, catalog) = self.read_plan(policy, options, true).await?;
-        self.superuser = Some(catalog.roles.get(&catalog.server.acting_as).is_some_and(|role| role.superuser));
+        self.superuser = catalog.roles.get(&catalog.server.acting_as).is_some_and(|role| role.superuser);
         Ok(plan)
     }
 
-    /// The password leaves only as a SCRAM verifier.
     async fn run(&mut self, policy: &Policy, plan: &Plan, options: PlanOptions, password: Option<&str>) -> Result<()> {
-        let set_password = password.map(|password| {
-            let verifier = literal(&postgres_protocol::password::scram_sha_256(password.as_bytes()));
-            render("provision/password.sql", context! { role => ident(&policy.role.value), verifier })
-        });
-        let steps: Vec<(&str, &str)> = plan
-            .steps()
-            .map(|step| (step, step))
+        let steps = |placement| {
+            plan.sections_at(placement).flat_map(|section| &section.steps).map(|step| (step.as_str(), step.as_str()))
+        };
+        let mut state = "nothing was changed";
+        if steps(Placement::Before).next().is_some() {
+            // Each commits by itself, as in the script.
+            let [closing, opening] = [&plan.closing, &plan.preamble]
+                .map(|statements| statements.iter().map(|statement| (statement.as_str(), statement.as_str())));
+            self.send(&closing.chain(steps(Placement::Before)).chain(opening).collect::<Vec<_>>()).await?;
+            state = "the login is disabled, but nothing was removed";
+        }
+        let set_password = password.map(|password| password_step(policy, password));
+        let inside: Vec<_> = steps(Placement::Inside)
             .chain(set_password.as_deref().map(|step| (step, "(setting the password)")))
             .collect();
-        // All are sent before any reply is awaited. After a failure the server refuses the rest.
-        let mut replies = Vec::with_capacity(steps.len());
-        for (step, _) in &steps {
-            replies.push(
-                self.session.client.simple_query_raw(step).await.map_err(|error| anyhow!(describe_error(&error)))?,
-            );
+        self.send(&inside).await.context(state)?;
+        self.check_effect(policy, plan, options).await.context(state)?;
+        self.session
+            .text_rows(&plan.closing.concat())
+            .await
+            .context("the commit failed; run `grantproof plan` to see where things stand")?;
+        for (step, _) in steps(Placement::After) {
+            let scheduler = Scheduler::find(&self.address, &self.session).await?.context("pg_cron is gone")?;
+            scheduler.run(step, policy, options.goal).await.context("all was applied but the watchdog's job")?;
         }
-        for (reply, (_, shown)) in replies.into_iter().zip(&steps) {
-            reply.try_for_each(|_| std::future::ready(Ok(()))).await.map_err(|error| step_failure(&error, shown))?;
-        }
-        self.check_effect(policy, plan, options).await
-    }
-
-    async fn finish(self: Box<Self>) -> Result<()> {
-        if self.superuser.is_some() {
-            let committed = self.session.client.batch_execute(&render("provision/commit.sql", context! {})).await;
-            committed.map_err(|error| {
-                anyhow!(
-                    "the commit failed: {}. Run `grantproof plan` to see where things stand",
-                    describe_error(&error)
-                )
-            })?;
-        }
-        self.session.close().await;
         Ok(())
     }
+
+    async fn check_login_is_ours(&mut self, policy: &Policy) -> Result<()> {
+        let marked = render(
+            "provision/has_marker.sql",
+            context! { role => literal(policy.login()), marker => literal(managed::AGENT_COMMENT) },
+        );
+        self.session.text_rows(&marked).await?.first().map(drop).ok_or_else(|| not_ours(policy))
+    }
+
+    async fn set_password(&mut self, policy: &Policy, password: &str) -> Result<()> {
+        self.send(&[(&password_step(policy, password), "(setting the password)")]).await
+    }
+
+    async fn end_connections(&mut self, policy: &Policy) -> Result<usize> {
+        let ended = self
+            .session
+            .text_rows(&render("provision/end_connections.sql", context! { role => literal(policy.login()) }))
+            .await;
+        Ok(ended.context("ending connections needs membership of the agent's role or of pg_signal_backend")?.len())
+    }
+
+    async fn close(self: Box<Self>) {
+        self.session.close().await;
+    }
+}
+
+/// The password leaves only as a SCRAM verifier.
+fn password_step(policy: &Policy, password: &str) -> String {
+    let verifier = literal(&postgres_protocol::password::scram_sha_256(password.as_bytes()));
+    render("provision/password.sql", context! { role => ident(&policy.role.value), verifier })
 }
 
 fn step_failure(error: &tokio_postgres::Error, step: &str) -> anyhow::Error {
@@ -169,7 +230,7 @@ fn step_failure(error: &tokio_postgres::Error, step: &str) -> anyhow::Error {
     };
     let start: Vec<&str> = step.lines().take(12).collect();
     anyhow!(
-        "nothing was changed: {}{}\n\n{}",
+        "{}{}\n\n{}",
         describe_error(error),
         advice.map(|text| format!("\n{text}")).unwrap_or_default(),
         start.join("\n")

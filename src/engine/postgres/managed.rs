@@ -12,6 +12,7 @@ pub const MARKER: &str = "Managed by grantproof:";
 pub const AGENT_COMMENT: &str = "Managed by grantproof: agent login";
 pub const OWNER_COMMENT: &str = "Managed by grantproof: view owner";
 pub const GROUP_COMMENT: &str = "Managed by grantproof: rights taken from PUBLIC";
+pub const SCHEMA_COMMENT: &str = "Views for an agent. Created by grantproof";
 const TWIN_PREFIX: &str = "grantproof twin of ";
 
 pub fn view_owner(role: &str) -> String {
@@ -20,6 +21,10 @@ pub fn view_owner(role: &str) -> String {
 
 pub fn twin_schema(role: &str) -> String {
     fitted(format!("grantproof_{role}"))
+}
+
+pub fn hash_key(role: &str) -> QualifiedName {
+    QualifiedName::new(twin_schema(role), common::HASH_KEY_TABLE)
 }
 
 pub fn public_group(database: &str, mode: PublicMode) -> String {
@@ -94,7 +99,7 @@ fn renamed(view: &View, live: &LiveView, catalog: &Catalog) -> Option<String> {
     let words = view.own_sql().map(|sql| sql.words()).unwrap_or_default();
     let mentions = |name: &str| words.contains(&name.to_lowercase());
     let needs = catalog.needs_of(live.oid);
-    for need in needs.iter().filter(|_| !words.is_empty()) {
+    for need in needs.iter().filter(|need| !words.is_empty() && !need.schema.starts_with("grantproof_")) {
         // The author's SQL names something that the view does not read, and the view reads something that it does not name.
         let is_source = view.source().is_some_and(|from| (&from.schema, &from.name) == (&need.schema, &need.name));
         let mut unread_tables =

@@ -12,13 +12,16 @@ mod plan;
 mod privilege;
 mod quote;
 mod settings;
+mod survey;
+mod watch;
 
 use anyhow::Result;
 use async_trait::async_trait;
 
 use self::connect::{Address, Session, describe_error};
 use self::quote::render;
-use super::{Administrator, Engine, Loader, Login, Url};
+use super::survey::{SampleRequest, SampleSink, Survey};
+use super::{Administrator, Engine, Loader, Login, Url, Watcher};
 use crate::plan::{Plan, PlanOptions};
 use crate::profile::Policy;
 use crate::verify::{Examination, Options};
@@ -57,6 +60,30 @@ impl Engine for Postgres {
         options: &Options,
     ) -> Result<Examination> {
         examine::examine(&Address::parse(agent)?, policy, options).await
+    }
+
+    async fn survey(&self, url: &Url, policy: Option<&Policy>) -> Result<Survey> {
+        let session = Session::open(&Address::parse(url)?).await?;
+        let survey = survey::read(&session, None, policy.is_none(), true).await?;
+        session.close().await;
+        Ok(survey)
+    }
+
+    async fn sample(
+        &self,
+        url: &Url,
+        _: Option<&Policy>,
+        requests: &[SampleRequest],
+        sink: SampleSink<'_>,
+    ) -> Result<()> {
+        let session = examine::Agent::log_in(&Address::parse(url)?).await?.0;
+        survey::sample(&session, requests, sink).await;
+        session.close().await;
+        Ok(())
+    }
+
+    async fn watcher(&self, url: &Url, policy: &Policy) -> Result<Box<dyn Watcher>> {
+        Ok(Box::new(watch::Sweeper::connect(&Address::parse(url)?, policy).await?))
     }
 
     async fn loader(&self, admin: &Url) -> Result<Box<dyn Loader>> {

@@ -7,23 +7,28 @@ use anyhow::{Context, Result, anyhow};
 use async_trait::async_trait;
 use minijinja::context;
 
-use super::catalog::{Catalog, whoami};
+use super::catalog::{Catalog, Id, survey, whoami};
 use super::connect::{Address, Failure, Session};
 use super::plan::{PASSWORD_PLACEHOLDER, plan};
-use super::{quoted, render};
-use crate::engine::{Administrator, Loader, Url};
+use super::{managed, quoted, remove, render};
+use crate::engine::{Administrator, Loader, Url, not_ours};
 use crate::error::bad_input;
-use crate::plan::{Placement, Plan, PlanOptions};
-use crate::profile::Policy;
+use crate::plan::{Goal, Placement, Plan, PlanOptions};
+use crate::profile::{Identity, Policy};
 use crate::sandbox::script::{Dialect, Piece, Script};
-use crate::sql::ident;
+use crate::sql::{ident, literal};
 
 pub struct Admin(pub Session);
 
 #[async_trait(?Send)]
 impl Administrator for Admin {
     async fn plan(&mut self, policy: &Policy, options: PlanOptions) -> Result<Plan> {
-        plan(policy, Some(&Catalog::read(&mut self.0, Some(policy)).await?), options)
+        let mut catalog = Catalog::read(&mut self.0, Some(policy)).await?;
+        if options.goal != Goal::Provision {
+            return remove::plan(policy, &catalog, options.goal);
+        }
+        catalog.survey = survey(&mut self.0).await?;
+        plan(policy, Some(&catalog), options)
     }
 
     async fn begin(&mut self, policy: &Policy, options: PlanOptions) -> Result<Plan> {
@@ -44,8 +49,8 @@ impl Administrator for Admin {
             if inside.is_empty() { inside } else { plan.preamble.iter().chain(inside).chain(&plan.closing).collect() };
         let phases = [
             (steps(Placement::Before), "the database was not changed"),
-            (transaction, "the database was not changed, though a new login stays, with no access to it"),
-            (steps(Placement::After), "the database was changed, but the limits' job is not in place"),
+            (transaction, "the database was not changed, though the steps on the login stand"),
+            (steps(Placement::After), "the database was changed, but the steps after that were not finished"),
         ];
         for (steps, state) in phases {
             for step in steps {
@@ -53,20 +58,47 @@ impl Administrator for Admin {
                 let sql = password
                     .filter(|_| sets_password)
                     .map_or(step.clone(), |password| step.replace(PASSWORD_PLACEHOLDER, &quoted(password)));
-                let failed = |failure| match failure {
-                    Failure::Server(number, _) if sets_password => anyhow!(
-                        "error {number}; 15114 to 15118 mean that the password does not meet the server's policy"
-                    ),
-                    failure => failure.into(),
-                };
+                let failed = |failure: Failure| if sets_password { password_failure(failure) } else { failure.into() };
                 self.0.run(&sql).await.map_err(|failure| anyhow!("{state}: {}\n\n{step}", failed(failure)))?;
             }
         }
         Ok(())
     }
 
-    async fn finish(self: Box<Self>) -> Result<()> {
-        Ok(())
+    async fn check_login_is_ours(&mut self, policy: &Policy) -> Result<()> {
+        let catalog = Catalog::read(&mut self.0, Some(policy)).await?;
+        catalog
+            .principal(false, policy.login())
+            .filter(|user| user.managed_for.is_some())
+            .map(drop)
+            .ok_or_else(|| not_ours(policy))
+    }
+
+    async fn set_password(&mut self, policy: &Policy, password: &str) -> Result<()> {
+        let change = context! { contained => policy.identity == Identity::Contained, name => ident(policy.login()), password => literal(password) };
+        self.0.run(&render("provision/password.sql", change)).await.map(drop).map_err(password_failure)
+    }
+
+    async fn end_connections(&mut self, policy: &Policy) -> Result<usize> {
+        let (server, _) = whoami(&mut self.0).await?;
+        let ended: Vec<Id> = self
+            .0
+            .run(&render("provision/end_connections.sql", managed::limit_context(policy, &server.database)))
+            .await?
+            .take()?;
+        Ok(ended.iter().map(|count| count.id as usize).sum())
+    }
+
+    async fn close(self: Box<Self>) {}
+}
+
+/// The server's words could quote the password.
+fn password_failure(failure: Failure) -> anyhow::Error {
+    match failure {
+        Failure::Server(number, _) => {
+            anyhow!("error {number}; 15114 to 15118 mean that the password does not meet the server's policy")
+        }
+        failure => failure.into(),
     }
 }
 

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use super::connect::Session;
 use super::{managed, render};
 use crate::engine::common::{self, Inventory};
+use crate::engine::survey::{self, Class, Survey};
 use crate::profile::Policy;
 use crate::sql::{QualifiedName, literal};
 
@@ -30,7 +31,7 @@ pub struct Server {
 }
 
 #[derive(Deserialize)]
-pub struct TokenEntry {
+pub struct Id {
     pub id: i32,
 }
 
@@ -80,6 +81,7 @@ pub struct Schema {
     pub id: i32,
     pub name: String,
     pub owner: i32,
+    pub managed_for: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -103,6 +105,7 @@ pub struct Column {
     pub name: String,
     pub masked: bool,
     pub writable: bool,
+    pub base_type: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -155,6 +158,8 @@ pub struct Catalog {
     pub has_scheduler: bool,
     pub job: Option<Job>,
     pub inventory: Inventory,
+    /// Read only for a plan, which writes comments.
+    pub survey: Survey,
     ids: HashMap<QualifiedName, i32>,
 }
 
@@ -162,7 +167,11 @@ pub struct Catalog {
 pub async fn whoami(session: &mut Session) -> Result<(Server, Vec<i32>)> {
     let mut sets = session.run(&render("catalog/server.sql", context! {})).await?;
     let server = sets.take()?.pop().context("the server did not describe itself")?;
-    Ok((server, sets.take::<TokenEntry>()?.iter().map(|entry| entry.id).collect()))
+    Ok((server, sets.take::<Id>()?.iter().map(|entry| entry.id).collect()))
+}
+
+pub async fn survey(session: &mut Session) -> Result<Survey> {
+    Ok(session.run(&render("catalog/survey.sql", context! {})).await?.take::<survey::Row>()?.into_iter().collect())
 }
 
 impl Server {
@@ -209,10 +218,11 @@ impl Catalog {
             principals.into_iter().map(|principal| ((principal.on_server, principal.id), principal)).collect();
         catalog.ids = catalog.objects.values().map(|object| (object.qualified_name(), object.id)).collect();
         let relation = |object: &Object| {
-            let columns = catalog
-                .columns_of(object.id)
-                .iter()
-                .map(|column| common::Column { name: column.name.clone(), writable: column.writable });
+            let columns = catalog.columns_of(object.id).iter().map(|column| common::Column {
+                name: column.name.clone(),
+                writable: column.writable,
+                class: Class::of(column.base_type.as_deref().unwrap_or_default()),
+            });
             (object.qualified_name(), common::Relation { is_view: object.kind == "V", columns: columns.collect() })
         };
         catalog.inventory = Inventory(

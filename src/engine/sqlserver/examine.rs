@@ -14,7 +14,7 @@ use super::permission::{Right, Securable};
 use super::probes::{self, Agent};
 use super::{Session, limits, managed, render};
 use crate::engine::common::battery::all_clear;
-use crate::engine::common::{Allowance, role_object};
+use crate::engine::common::{Allowance, Relation, role_object};
 use crate::profile::{Identity, Policy, ViewBody};
 use crate::report::{CheckResult, Evidence, Readable, Server};
 use crate::sql::{QualifiedName, display_name, ident, literal};
@@ -120,6 +120,10 @@ pub async fn examine(
     timed.conclude(waited, crossed, &mut ledger);
 
     examination.readable = catalog.inventory.readable(policy, &allowance, |name, column| access.can_read(name, column));
+    let is_safe = |name: &QualifiedName, relation: &Relation| {
+        (!relation.is_view || matching.contains(name)) && catalog.object(name).is_some_and(|object| !object.external)
+    };
+    examination.samplable = catalog.inventory.samplable(&examination.readable, is_safe);
     masked_columns(&examination.readable, policy, &catalog, &mut ledger);
     all_clear(&mut ledger, DECIDED_BY_CATALOG, &role_object(&examination.role), catalog.is_complete());
     let unclosable = "any login can fill tempdb with temporary tables, and take application locks";

@@ -4,9 +4,9 @@ use minijinja::{Value, context};
 
 use super::catalog::Catalog;
 use super::render;
-use crate::engine::common::{fitted, view_context};
+use crate::engine::common::{HASH_KEY_TABLE, fitted, view_context};
 use crate::profile::{Identity, Policy, View};
-use crate::sql::{display_name, literal};
+use crate::sql::{QualifiedName, display_name, literal};
 use crate::text::sha256;
 
 /// The extended property that marks an object as ours. Its value is the profile's role.
@@ -14,6 +14,10 @@ pub const PROPERTY: &str = "grantproof";
 
 pub fn access_role(policy: &Policy) -> String {
     fitted(format!("{}_access", policy.role.value), 128)
+}
+
+pub fn hash_key(policy: &Policy) -> QualifiedName {
+    QualifiedName::new(fitted(format!("grantproof_{}", policy.role.value), 128), HASH_KEY_TABLE)
 }
 
 pub fn job_name(policy: &Policy) -> String {
@@ -52,7 +56,7 @@ pub fn stays_bare(view: &View) -> bool {
 pub fn create_view(policy: &Policy, view: &View, catalog: &Catalog) -> String {
     render(
         "provision/create_view.sql",
-        context! { name => Value::from(&view.name), bare => stays_bare(view), ..view_context(view, catalog.inventory.is_over_a_view(policy, view)) },
+        context! { name => Value::from(&view.name), bare => stays_bare(view), ..view_context(view, catalog.inventory.is_over_a_view(policy, view), &hash_key(policy)) },
     )
 }
 

@@ -10,6 +10,8 @@ mod managed;
 mod permission;
 mod plan;
 mod probes;
+mod remove;
+mod watch;
 
 use std::sync::LazyLock;
 
@@ -18,7 +20,8 @@ use async_trait::async_trait;
 use minijinja::Value;
 
 use self::connect::{Address, Session};
-use super::{Administrator, Engine, Loader, Login, Url};
+use super::survey::{SampleRequest, SampleSink, Survey};
+use super::{Administrator, Engine, Loader, Login, Url, Watcher};
 use crate::plan::{Plan, PlanOptions};
 use crate::profile::Policy;
 use crate::sql::{QualifiedName, Templates, literal};
@@ -55,6 +58,25 @@ impl Engine for SqlServer {
     ) -> Result<Examination> {
         examine::examine(&Address::parse(agent)?, admin.map(Address::parse).transpose()?.as_ref(), policy, options)
             .await
+    }
+
+    async fn survey(&self, url: &Url, _: Option<&Policy>) -> Result<Survey> {
+        catalog::survey(&mut Session::open(&Address::parse(url)?).await?).await
+    }
+
+    async fn sample(
+        &self,
+        url: &Url,
+        policy: Option<&Policy>,
+        requests: &[SampleRequest],
+        sink: SampleSink<'_>,
+    ) -> Result<()> {
+        probes::Agent::log_in(&Address::parse(url)?, policy).await?.sample(requests, sink).await;
+        Ok(())
+    }
+
+    async fn watcher(&self, url: &Url, policy: &Policy) -> Result<Box<dyn Watcher>> {
+        Ok(Box::new(watch::Sweeper::connect(&Address::parse(url)?, policy).await?))
     }
 
     async fn loader(&self, admin: &Url) -> Result<Box<dyn Loader>> {

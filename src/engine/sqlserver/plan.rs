@@ -9,12 +9,14 @@ use minijinja::{Value, context};
 use super::access::{Access, DATABASE_PUBLIC};
 use super::catalog::{Catalog, Permission, Principal, PrincipalId, call_permission};
 use super::permission::{Right, Securable, change_owner, membership, revoke};
+use super::remove::drop_object;
 use super::{managed, name_as_text, render};
+use crate::describe::describe;
 use crate::engine::Kind;
 use crate::engine::common::Allowance;
 use crate::plan::{Placement, Plan, PlanOptions};
 use crate::profile::{Identity, Policy, Problem, PublicMode, View};
-use crate::sql::{QualifiedName, display_name, ident, keyword, literal, literals};
+use crate::sql::{QualifiedName, display_name, ident, keyword, literal};
 use crate::verify::{Check, Outcome};
 
 /// sqlcmd fills this in from the variable of that name. `apply` does so itself.
@@ -128,7 +130,9 @@ impl<'a> Planner<'a> {
                     self.check_adoption(format!("the login {}", display_name(name)), name);
                 }
                 steps.extend(
-                    login.disabled.then(|| render("provision/enable_login.sql", context! { name => ident(name) })),
+                    login.disabled.then(|| {
+                        render("provision/enable_login.sql", context! { name => ident(name), enable => true })
+                    }),
                 );
             }
         }
@@ -168,8 +172,9 @@ impl<'a> Planner<'a> {
                     let login_sid =
                         catalog.principal(true, name).map_or(Some(managed::login_sid(name)), |login| login.sid.clone());
                     steps.extend(
-                        (form == "login" && found.sid != login_sid)
-                            .then(|| render("provision/remap_user.sql", context! { name => ident(name) })),
+                        (form == "login" && found.sid != login_sid).then(|| {
+                            render("provision/remap_user.sql", context! { name => ident(name), enable => true })
+                        }),
                     );
                 }
             }
@@ -236,19 +241,64 @@ impl<'a> Planner<'a> {
                 ));
             } else {
                 self.wiped.insert(gone.id);
-                steps.push(render("provision/drop_view.sql", context! { name => Value::from(&gone.qualified_name()) }));
+                steps.push(drop_object("VIEW", Value::from(&gone.qualified_name())));
             }
         }
         let existing_schema = catalog.schemas.values().find(|schema| schema.name.eq_ignore_ascii_case(&policy.schema));
         let first_owner = policy.views.first().and_then(|view| managed::chain_owner(view, catalog).ok().flatten());
         let schema_owner = existing_schema.map(|schema| schema.owner).or(first_owner);
-        if existing_schema.is_none() && !policy.views.is_empty() {
-            let owner = ident(schema_owner.map_or("dbo", |id| catalog.name_of((false, id))));
-            let statement = literal(&render("provision/schema.sql", context! { name => ident(&policy.schema), owner }));
-            steps.push(render("provision/create_schema.sql", context! { text => literal(&policy.schema), statement }));
+        if !policy.views.is_empty() {
+            steps.extend(self.create_schema(&policy.schema, schema_owner));
         }
+        self.hash_key(&mut steps);
         policy.views.iter().for_each(|view| self.view(view, schema_owner, &mut steps));
+        let description = describe(policy, &catalog.survey, catalog.inventory.0.keys().cloned());
+        for (view, column, text) in description.comment_changes(policy, &catalog.survey, |_| false) {
+            let place: Vec<&str> = ["SCHEMA", &view.schema, "VIEW", &view.name]
+                .into_iter()
+                .chain(column.into_iter().flat_map(|column| ["COLUMN", column]))
+                .collect();
+            // sqlcmd would read a line that says GO, and `$(`, as meant for itself.
+            let text = text.map(|text| text.replace('\n', " ").replace("$(", "$ ("));
+            let live = column.map_or(catalog.survey.0.get(view).and_then(|live| live.comment.as_ref()), |column| {
+                catalog.survey.column(view, column)?.comment.as_ref()
+            });
+            steps.extend(match text {
+                Some(text) if Some(&text) == live => None,
+                Some(text) => Some(property("MS_Description", &text, &place)),
+                None => Some(render("provision/drop_comment.sql", context! { levels => levels(&place) })),
+            });
+        }
         self.plan.add("Views", Vec::new(), steps);
+    }
+
+    /// An offline script cannot know that it made the schema, so only a live plan marks it for `retire`.
+    fn create_schema(&self, name: &str, owner: Option<i32>) -> Vec<String> {
+        if self.catalog.schemas.values().any(|schema| schema.name.eq_ignore_ascii_case(name)) {
+            return Vec::new();
+        }
+        let owner = ident(owner.map_or("dbo", |id| self.catalog.name_of((false, id))));
+        let statement = literal(&render("provision/schema.sql", context! { name => ident(name), owner }));
+        let create = render("provision/create_schema.sql", context! { text => literal(name), statement });
+        [create].into_iter().chain((!self.offline).then(|| self.mark(&["SCHEMA", name]))).collect()
+    }
+
+    /// The key must be in the same ownership chain as every view that hashes with it.
+    fn hash_key(&mut self, steps: &mut Vec<String>) {
+        let (key, hashing) =
+            (managed::hash_key(self.policy), self.policy.views.iter().filter(|view| view.needs_hash_key()));
+        let live_owner = self.catalog.object(&key).map(|table| Some(table.owner));
+        let owners: IndexSet<Option<i32>> =
+            hashing.map(|view| managed::chain_owner(view, self.catalog).ok().flatten()).collect();
+        if owners.iter().chain(live_owner.iter()).collect::<HashSet<_>>().len() > 1 && !owners.is_empty() {
+            self.refuse("the tables behind `keyed_hash` and its key have different owners", "give them one owner");
+        } else if let (Some(owner), None) = (owners.first(), live_owner) {
+            steps.extend(self.create_schema(&key.schema, *owner));
+            steps.push(render(
+                "provision/create_hash_key.sql",
+                context! { name => Value::from(&key), text => name_as_text(&key) },
+            ));
+        }
     }
 
     fn view(&mut self, view: &View, schema_owner: Option<i32>, steps: &mut Vec<String>) {
@@ -334,10 +384,12 @@ impl<'a> Planner<'a> {
         }
         wanted.extend(policy.showplan.then(|| grant("SHOWPLAN", Securable::Database)));
         // The ownership chain skips these for the views, and they hold against any later grant on the table.
+        let key = policy.views.iter().any(View::needs_hash_key).then(|| managed::hash_key(policy));
         for table in catalog
             .inventory
             .behind_views(Some(policy))
             .into_iter()
+            .chain(key)
             .filter(|table| allowance.columns(&table.schema, &table.name).is_none())
         {
             wanted.extend(
@@ -473,9 +525,14 @@ impl<'a> Planner<'a> {
     }
 }
 
-/// Sets an extended property. `levels` are up to three pairs of a kind and a name.
-pub fn property(name: &str, value: &str, levels: &[&str]) -> String {
-    let padded: Vec<Value> =
-        literals(levels).try_iter().into_iter().flatten().chain(std::iter::repeat(keyword("NULL"))).take(6).collect();
-    render("provision/property.sql", context! { property => literal(name), value => literal(value), levels => padded })
+/// Up to three pairs of a kind and a name, as the procedures for extended properties want them.
+fn levels(levels: &[&str]) -> Vec<Value> {
+    levels.iter().map(|level| literal(level)).chain(std::iter::repeat(keyword("NULL"))).take(6).collect()
+}
+
+fn property(name: &str, value: &str, place: &[&str]) -> String {
+    render(
+        "provision/property.sql",
+        context! { property => literal(name), value => literal(value), levels => levels(place) },
+    )
 }

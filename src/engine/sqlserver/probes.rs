@@ -13,6 +13,7 @@ use super::connect::{Address, Failure, Session};
 use super::{bracketed, name_as_text, render};
 use crate::engine::common::battery::Battery;
 use crate::engine::common::{Allowance, role_object, sample};
+use crate::engine::survey::{SampleRequest, SampleSink};
 use crate::profile::{Identity, Policy};
 use crate::sql::{Fragment, QualifiedName, display_name, ident, keyword, literal};
 use crate::verify::{Check, Claim, Expect, Ledger, Outcome, Reply};
@@ -33,6 +34,21 @@ impl Agent {
             impersonated.map_err(anyhow::Error::from).context("the service login cannot act as the agent's user")?;
         }
         Ok(Self(session))
+    }
+
+    /// A relation that fails is passed over. After our own deadline, so are all the rest.
+    pub async fn sample(mut self, requests: &[SampleRequest], sink: SampleSink<'_>) {
+        for (index, request) in requests.iter().enumerate() {
+            match self.0.batch(&render("probes/sample.sql", request.context()), Duration::from_secs(2)).await {
+                Err(Failure::Deadline | Failure::Lost) => break,
+                reply => sink(
+                    index,
+                    reply.ok().and_then(|mut sets| sets.pop()).map(|rows| {
+                        request.by_column(&rows, |row, column| row.try_get::<&str, _>(column).ok()?.map(str::to_owned))
+                    }),
+                ),
+            }
+        }
     }
 
     /// Each in a transaction of its own. The rollback is sent apart, as an error can skip the rest of a batch.
@@ -105,6 +121,7 @@ pub fn assemble(
         .filter(|view| view.source().is_some())
         .map(|view| &view.name)
         .collect();
+    let row_security = catalog.objects.values().any(|object| object.kind == "SP");
     let about = |name: &QualifiedName| {
         let object = catalog.object(name).filter(|object| !object.external)?;
         let column =
@@ -116,7 +133,7 @@ pub fn assemble(
         };
         let ask_only = object.has_triggers || column.is_none() || (object.kind == "V" && !plain_views.contains(name));
         let dynamic = context! { INSERT => no_row("INSERT"), UPDATE => no_row("UPDATE"), DELETE => no_row("DELETE") };
-        Some(context! { relation_name => name_as_text(name), ask_only, dynamic })
+        Some(context! { relation_name => name_as_text(name), ask_only, dynamic, row_security })
     };
     let (inventory, disguises) = (&catalog.inventory, &["bare", "stacked", "comment", "dynamic"]);
     let mut battery = Battery {

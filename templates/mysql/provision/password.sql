@@ -1,1 +1,1 @@
-ALTER USER {{ account }} IDENTIFIED BY {{ password }} ACCOUNT UNLOCK
+ALTER USER {{ account }} IDENTIFIED BY {{ password }}

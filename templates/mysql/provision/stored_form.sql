@@ -1,2 +1,2 @@
 {# How both servers print the start of a view made from `from` and `columns`. #}
-select {% for column in columns %}{{ source }}.{{ column }} AS {{ column }}{% if not loop.last %},{% endif %}{% endfor %} from {{ source }}
+select {% for column in columns %}{{ source }}.{{ column.name }} AS {{ column.name }}{% if not loop.last %},{% endif %}{% endfor %} from {{ source }}

@@ -1,1 +1,1 @@
-COMMENT ON {{ kind }} {{ name }} IS {% if text %}{{ text }}{% else %}NULL{% endif %}
+COMMENT ON {{ kind }} {{ name }}{% if column is defined and column %}.{{ column }}{% endif %} IS {% if text %}{{ text }}{% else %}NULL{% endif %}

@@ -2,14 +2,14 @@ CREATE {% if replace %}OR REPLACE {% endif %}VIEW {{ name }}{% if barrier %} WIT
 {% if query %}
     SELECT * FROM ({{ query }}) AS query
 {% else %}
-    SELECT {{ columns }}
+    SELECT {% for column in columns %}{% if column.mask %}{% include "provision/mask.sql" %} AS {% endif %}{{ column.name }}{% if not loop.last %}, {% endif %}{% endfor +%}
     FROM {{ source }}
 {% endif %}
 {% if filter %}
     WHERE ({{ filter }})
 {% endif %}
 {% if limit %}
-    ORDER BY {% for key in order_by %}{{ key.column }}{% if key.descending %} DESC{% endif %}{% if not loop.last %}, {% endif %}{% endfor %} LIMIT {{ limit }}
+    ORDER BY {% for key in order_by %}{% if not query %}{{ source }}.{% endif %}{{ key.column }}{% if key.descending %} DESC{% endif %}{% if not loop.last %}, {% endif %}{% endfor %} LIMIT {{ limit }}
 {% endif %}
 {% if fence %}
 {# Keeps the agent's conditions from being pushed below the filter, where EXPLAIN ANALYZE could count hidden rows. #}

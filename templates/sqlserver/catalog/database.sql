@@ -16,7 +16,10 @@ FROM sys.database_permissions
 {# Every database lets public select from the catalog views, which filter their own rows. #}
 WHERE NOT (class = 1 AND major_id < 0 AND grantee_principal_id = 0 AND type = 'SL');
 /* rows: schemas */
-SELECT schema_id AS [id], name AS [name], principal_id AS [owner] FROM sys.schemas;
+SELECT s.schema_id AS [id], s.name AS [name], s.principal_id AS [owner],
+       (SELECT CAST(x.value AS nvarchar(256)) FROM sys.extended_properties x
+        WHERE x.class = 3 AND x.major_id = s.schema_id AND x.name = N'grantproof') AS [managed_for]
+FROM sys.schemas s;
 /* rows: objects */
 SELECT o.object_id AS [id], o.schema_id AS [schema_id], s.name AS [schema], o.name AS [name], CAST(RTRIM(o.type) AS nvarchar(2)) AS [kind],
        ISNULL(o.principal_id, s.principal_id) AS [owner],
@@ -29,6 +32,7 @@ FROM sys.objects o JOIN sys.schemas s ON s.schema_id = o.schema_id
 WHERE o.parent_object_id = 0 AND o.type NOT IN ('S', 'IT', 'TT') AND NOT (o.is_ms_shipped = 1 AND o.type = 'SQ');
 /* rows: columns */
 SELECT c.object_id AS [object], c.column_id AS [id], c.name AS [name], c.is_masked AS [masked],
+       CASE WHEN c.encryption_type IS NULL THEN TYPE_NAME(c.system_type_id) END AS [base_type],
        CAST(CASE WHEN c.is_identity = 1 OR c.is_computed = 1 OR c.system_type_id = 189 OR c.generated_always_type <> 0
                    OR c.encryption_type IS NOT NULL THEN 0 ELSE 1 END AS bit) AS [writable]
 FROM sys.columns c JOIN sys.objects o ON o.object_id = c.object_id

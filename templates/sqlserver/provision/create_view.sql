@@ -3,13 +3,13 @@ CREATE OR ALTER VIEW {{ name }} AS
 {% if query and bare %}
     {{ query }}
 {% else %}
-    SELECT {% if limit %}TOP ({{ limit }}) {% elif fence %}TOP (9223372036854775807) {% endif %}{% if query %}* FROM ({{ query }}) AS query{% else %}{{ columns }}
+    SELECT {% if limit %}TOP ({{ limit }}) {% elif fence %}TOP (9223372036854775807) {% endif %}{% if query %}* FROM ({{ query }}) AS query{% else %}{% for column in columns %}{% if column.mask %}{% include "provision/mask.sql" %} AS {% endif %}{{ column.name }}{% if not loop.last %}, {% endif %}{% endfor +%}
     FROM {{ source }}{% endif %}
 
 {% if filter %}
     WHERE ({{ filter }})
 {% endif %}
 {% if limit %}
-    ORDER BY {% for key in order_by %}{{ key.column }}{% if key.descending %} DESC{% endif %}{% if not loop.last %}, {% endif %}{% endfor %}
+    ORDER BY {% for key in order_by %}{% if not query %}{{ source }}.{% endif %}{{ key.column }}{% if key.descending %} DESC{% endif %}{% if not loop.last %}, {% endif %}{% endfor %}
 {% endif %}
 {% endif %}

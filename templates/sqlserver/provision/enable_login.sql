@@ -1,1 +1,1 @@
-ALTER LOGIN {{ name }} ENABLE
+ALTER LOGIN {{ name }} {% if enable %}ENABLE{% else %}DISABLE{% endif %}

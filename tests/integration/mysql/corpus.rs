@@ -89,8 +89,8 @@ const HOLES: &[(&str, &str, &str, &str, &str)] = &[
     (
         "ma",
         "role-membership",
-        "GRANT PROXY ON root@localhost TO @A WITH GRANT OPTION",
-        "GRANT PROXY ON root@localhost TO app@localhost",
+        "GRANT PROXY ON app@localhost TO @A WITH GRANT OPTION",
+        "GRANT PROXY ON app@localhost TO w",
         "",
     ),
     (

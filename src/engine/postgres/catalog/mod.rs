@@ -6,16 +6,17 @@ mod rows;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use indexmap::IndexMap;
-pub use read::{Purpose, read, read_columns};
+pub use read::{Purpose, read, read_columns, read_rows};
 pub use rows::*;
 
 use super::privilege::{Grant, Kind, Object};
+use crate::engine::survey::Survey;
 use crate::sql::QualifiedName;
 
 /// Objects that initdb made have a lower oid.
 pub const FIRST_USER_OID: u32 = 16384;
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Catalog {
     pub major_version: u32,
     pub server: Server,
@@ -37,6 +38,9 @@ pub struct Catalog {
     pub needs: HashMap<u32, Vec<Need>>,
     pub hazards: HashMap<u32, Hazard>,
     pub heirs: Vec<Heir>,
+    pub used_elsewhere: Vec<UsedElsewhere>,
+    /// Of the profile's views and the tables behind them, for their comments.
+    pub survey: Survey,
     /// Names in the profile's probes whose schema exists, but which do not.
     pub missing_names: HashSet<QualifiedName>,
 }

@@ -20,7 +20,7 @@ const DEADLINE: Duration = Duration::from_secs(60);
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
     /// As the administrator, in the caller's transaction or in one of its own.
-    Plan { policy: &'a Policy, in_transaction: bool },
+    Plan { policy: &'a Policy, in_transaction: bool, retiring: bool },
     /// As the agent, with or without a profile.
     Examine(Option<&'a Policy>),
     /// As the agent in another database: only what it holds there.
@@ -44,19 +44,25 @@ pub async fn read_columns(
     first_of: &[u32],
     own_transaction: bool,
 ) -> Result<HashMap<u32, Vec<Column>>> {
-    let wanted = context! { all_of => oids(all_of.iter().copied()), first_of => oids(first_of.iter().copied()), own_transaction };
-    let (_, _, columns, _) = within_deadline(async {
-        try_join!(
-            run(session, "catalog/begin.sql", &wanted, true),
-            run(session, "catalog/tune.sql", &wanted, true),
-            query::<Column>(session, &wanted, true),
-            run(session, "catalog/end.sql", &wanted, own_transaction),
-        )
-    })
-    .await?;
+    let wanted = context! { all_of => oids(all_of.iter().copied()), first_of => oids(first_of.iter().copied()) };
+    let columns: Vec<Column> = read_rows(session, wanted, own_transaction).await?;
     let mut by_relation = grouped(columns, |column| column.relation);
     by_relation.values_mut().for_each(|columns| columns.sort_by_key(|column| column.position));
     Ok(by_relation)
+}
+
+/// One more query, in one round trip.
+pub async fn read_rows<T: FromRow>(session: &Session, context: Value, own_transaction: bool) -> Result<Vec<T>> {
+    let context = &context! { own_transaction, ..context };
+    let reading = async {
+        try_join!(
+            run(session, "catalog/begin.sql", context, true),
+            run(session, "catalog/tune.sql", context, true),
+            query(session, context, true),
+            run(session, "catalog/end.sql", context, own_transaction),
+        )
+    };
+    Ok(within_deadline(reading).await?.2)
 }
 
 async fn within_deadline<T>(reading: impl Future<Output = Result<T>>) -> Result<T> {
@@ -102,9 +108,24 @@ async fn read_objects(
     };
     let examining = matches!(purpose, Purpose::Examine(_));
     let with_objects = !matches!(purpose, Purpose::Rights);
-    let context = &object_context(catalog, policy, matches!(purpose, Purpose::Plan { .. }));
+    let retiring = matches!(purpose, Purpose::Plan { retiring: true, .. });
+    let context = &object_context(catalog, policy, matches!(purpose, Purpose::Plan { .. }), retiring);
     let has_probes = examining && policy.is_some_and(|policy| !policy.probes.is_empty());
-    let (grants, routines, routes, dependents, schemas, mut relations, hazards, heirs, missing, needs, views, _) = try_join!(
+    let (
+        grants,
+        routines,
+        routes,
+        dependents,
+        schemas,
+        mut relations,
+        hazards,
+        heirs,
+        missing,
+        used_elsewhere,
+        needs,
+        views,
+        _,
+    ) = try_join!(
         query::<GrantRow>(session, context, true),
         query::<Routine>(session, context, true),
         query::<Route>(session, context, true),
@@ -114,6 +135,7 @@ async fn read_objects(
         query::<HazardRow>(session, context, examining),
         query(session, context, examining),
         query::<MissingName>(session, context, has_probes),
+        query(session, context, retiring),
         query::<Need>(session, context, policy.is_some()),
         // Last, because printing a view takes a lock that lasts until the transaction ends.
         query::<LiveView>(session, context, policy.is_some()),
@@ -132,6 +154,7 @@ async fn read_objects(
         .map(|row| (row.relation, *levels.get(row.level as usize).unwrap_or(&Hazard::OtherHost)))
         .collect();
     catalog.heirs = heirs;
+    catalog.used_elsewhere = used_elsewhere;
     catalog.missing_names = missing.into_iter().map(|row| QualifiedName::new(row.schema, row.name)).collect();
     catalog.needs = grouped(needs, |need| need.view);
     catalog.views = views.into_iter().map(|view| (QualifiedName::new(&view.schema, &view.name), view)).collect();
@@ -139,10 +162,12 @@ async fn read_objects(
 }
 
 /// What the object queries filter on.
-fn object_context(catalog: &Catalog, policy: Option<&Policy>, planning: bool) -> Value {
+fn object_context(catalog: &Catalog, policy: Option<&Policy>, planning: bool, retiring: bool) -> Value {
     let agent = policy.filter(|_| planning).map_or(&catalog.server.login, |policy| &policy.role.value);
     let oid_of = |role: &str| catalog.roles.get(role).map(|role| role.oid);
-    let reached: Vec<u32> = Reach::of(agent, &catalog.memberships).roles().filter_map(oid_of).collect();
+    // Retiring must also know what the other agents, and the groups that keep PUBLIC's rights, hold.
+    let managed = catalog.roles.values().filter(|role| retiring && role.is_managed()).map(|role| role.oid);
+    let reached: Vec<u32> = Reach::of(agent, &catalog.memberships).roles().filter_map(oid_of).chain(managed).collect();
     let view_owner = policy.map(|policy| managed::view_owner(&policy.role.value));
     let subjects = reached.iter().copied().chain(view_owner.as_deref().and_then(oid_of)).chain([0]);
     let (views, tables, schemas, functions, probes) = policy.map_or_else(Default::default, |policy| {
@@ -158,6 +183,7 @@ fn object_context(catalog: &Catalog, policy: Option<&Policy>, planning: bool) ->
     let probed: Vec<_> = probes.iter().flat_map(|probe| probe.sql.qualified_names()).collect();
     context! {
         planning,
+        retiring,
         version => catalog.major_version,
         subjects => oids(subjects),
         reached => oids(reached.iter().copied()),

@@ -156,6 +156,9 @@ rows! {
         we_may_create: bool,
         we_may_grant: bool,
         creators: Vec<String>,
+        comment: Option<String>,
+        /// The oids of all that it holds. Read only for `retire`.
+        contents: Vec<u32>,
     }
 
     Relation from "relations" {
@@ -220,6 +223,11 @@ rows! {
         child: u32,
     }
 
+    UsedElsewhere from "used_elsewhere" {
+        role: String,
+        database: String,
+    }
+
     MissingName from "missing_names" {
         schema: String,
         name: String,
@@ -228,7 +236,11 @@ rows! {
 
 impl Role {
     pub fn is_managed(&self) -> bool {
-        self.comment.as_ref().is_some_and(|comment| comment.contains(MARKER))
+        self.has_comment(MARKER)
+    }
+
+    pub fn has_comment(&self, text: &str) -> bool {
+        self.comment.as_ref().is_some_and(|comment| comment.contains(text))
     }
 
     /// The attributes that no agent should have, as ALTER ROLE spells them.

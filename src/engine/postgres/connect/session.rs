@@ -115,6 +115,17 @@ impl Session {
         Ok(self.client.simple_query(sql).await?.iter().any(|message| matches!(message, SimpleQueryMessage::Row(_))))
     }
 
+    /// For our own statements, whose errors quote no value. A null is an empty string.
+    pub async fn text_rows(&self, sql: &str) -> anyhow::Result<Vec<Vec<String>>> {
+        let messages = self.client.simple_query(sql).await.map_err(|error| anyhow::anyhow!(describe_error(&error)))?;
+        let rows = messages
+            .iter()
+            .filter_map(|message| if let SimpleQueryMessage::Row(row) = message { Some(row) } else { None });
+        Ok(rows
+            .map(|row| (0..row.len()).map(|index| row.get(index).unwrap_or_default().to_owned()).collect())
+            .collect())
+    }
+
     /// Says goodbye, which keeps the server's log clean and frees the connection slot sooner.
     pub async fn close(self) {
         let Self { client, mut socket, .. } = self;

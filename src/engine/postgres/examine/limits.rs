@@ -74,7 +74,7 @@ pub fn check(access: &Access, policy: Option<&Policy>, ledger: &mut Ledger) -> B
         .settings
         .iter()
         .map(|setting| setting.name.as_str())
-        .filter(|name| name.contains('.') && sensitive::names_a_secret(name))
+        .filter(|name| name.contains('.') && sensitive::names::names_a_secret(name))
         .collect();
     match Vec::from_iter(secrets)[..] {
         [] => record(Check::SecretSettings, Pass, "no stored setting is named like a secret", None),

@@ -25,11 +25,11 @@ use crate::sql::display_name;
 use crate::verify::{Check, Examination, Ledger, Options, Outcome};
 
 /// A real login as the agent. Probes accept no other connection.
-struct Agent(Session);
+pub struct Agent(pub Session);
 
 impl Agent {
     /// A connection that we have just closed may hold its slot for a moment longer.
-    async fn log_in(address: &Address) -> Result<Self, ConnectError> {
+    pub async fn log_in(address: &Address) -> Result<Self, ConnectError> {
         for pause in [5, 20, 100, 400] {
             match Session::open(address).await {
                 Err(error) if error.code == Some(SqlState::TOO_MANY_CONNECTIONS) => {
@@ -141,6 +141,7 @@ pub async fn examine(address: &Address, policy: Option<&Policy>, options: &Optio
         ledger.record_unless_found(CheckResult::new(*check, outcome, role_object(&login), observed));
     }
     examination.readable = targets::readable(&access, policy, &targets);
+    examination.samplable = targets::samplable(&catalog, &examination.readable, &matching_views);
     examination.roles = access.reach.roles().skip(1).map(|role| display_name(role).into_owned()).collect();
     examination.undecided = targets.undecided(&catalog);
     Ok(Examination { results: ledger.into_results(), ..examination })

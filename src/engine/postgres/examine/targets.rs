@@ -6,9 +6,10 @@ use indexmap::IndexSet;
 
 use crate::engine::common::sample;
 use crate::engine::postgres::access::Access;
-use crate::engine::postgres::catalog::{Catalog, Relation};
+use crate::engine::postgres::catalog::{Catalog, Column, FIRST_USER_OID, Hazard, Relation};
 use crate::engine::postgres::managed;
 use crate::engine::postgres::privilege::{Kind, Object};
+use crate::engine::survey::SampleRequest;
 use crate::profile::Policy;
 use crate::report::{Readable, Source};
 use crate::sql::QualifiedName;
@@ -85,6 +86,33 @@ fn reads_everything(access: &Access) -> bool {
     access.is_superuser() || access.reach.contains("pg_read_all_data")
 }
 
+/// The readable columns worth sampling, where reading runs nothing that the profile does not vouch for.
+pub fn samplable(catalog: &Catalog, readable: &[Readable], matching_views: &HashSet<u32>) -> Vec<SampleRequest> {
+    const TEXT_JSON_AND_WIDE_NUMBERS: [u32; 8] = [20, 25, 114, 1009, 1042, 1043, 1700, 3802];
+    let request = |readable: &Readable| {
+        let relation = catalog.relation(&QualifiedName::parse(&readable.object).ok()?)?;
+        let unsafe_from = if matching_views.contains(&relation.oid) {
+            Hazard::OtherHost
+        } else if relation.is_view() {
+            Hazard::None
+        } else {
+            Hazard::CodeOnRead
+        };
+        let can_hide_data = |column: &&Column| {
+            column.type_oid >= FIRST_USER_OID || TEXT_JSON_AND_WIDE_NUMBERS.contains(&column.type_oid)
+        };
+        let columns = catalog
+            .columns_of(relation.oid)
+            .iter()
+            .filter(can_hide_data)
+            .map(|column| &column.name)
+            .filter(|name| readable.columns.contains(name));
+        let is_safe = catalog.hazard(relation.oid) < unsafe_from && !relation.partition && !relation.is_materialized();
+        is_safe.then(|| SampleRequest { relation: relation.qualified_name(), columns: columns.cloned().collect() })
+    };
+    readable.iter().filter_map(request).collect()
+}
+
 /// What the login can read within the claim, for the report.
 pub fn readable(access: &Access, policy: Option<&Policy>, targets: &Targets) -> Vec<Readable> {
     let catalog = access.catalog;
@@ -103,19 +131,23 @@ pub fn readable(access: &Access, policy: Option<&Policy>, targets: &Targets) -> 
         let (columns, hidden_columns): (Vec<_>, Vec<_>) =
             names(relation.oid).partition(|column| whole || granted.contains(column));
         let view = views.get(&name);
-        let sources = catalog.needs_of(relation.oid).iter().filter(|_| view.is_some()).map(|need| {
-            let shown = if view.is_some_and(|view| {
-                view.source().is_some_and(|from| (&from.schema, &from.name) == (&need.schema, &need.name))
-            }) {
-                &columns
-            } else {
-                &need.columns
-            };
-            Source {
-                object: QualifiedName::new(&need.schema, &need.name).to_string(),
-                hidden_columns: names(need.relation).filter(|column| !shown.contains(column)).collect(),
-            }
-        });
+        let sources = catalog
+            .needs_of(relation.oid)
+            .iter()
+            .filter(|need| view.is_some() && need.schema != targets.twin_schema)
+            .map(|need| {
+                let shown = if view.is_some_and(|view| {
+                    view.source().is_some_and(|from| (&from.schema, &from.name) == (&need.schema, &need.name))
+                }) {
+                    &columns
+                } else {
+                    &need.columns
+                };
+                Source {
+                    object: QualifiedName::new(&need.schema, &need.name).to_string(),
+                    hidden_columns: names(need.relation).filter(|column| !shown.contains(column)).collect(),
+                }
+            });
         let filter = view.and_then(|view| view.own_sql());
         Readable {
             object: name.to_string(),

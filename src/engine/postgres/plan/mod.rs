@@ -4,6 +4,7 @@ mod authority;
 mod grants;
 mod offline;
 mod public;
+mod remove;
 mod roles;
 mod views;
 mod wanted;
@@ -16,7 +17,7 @@ use self::authority::Authority;
 use super::access::{Access, Allowance, Exposure};
 use super::catalog::Catalog;
 use super::{managed, render};
-use crate::plan::{Plan, PlanOptions};
+use crate::plan::{Goal, Plan, PlanOptions};
 use crate::profile::{Policy, Position, Problem};
 use crate::sql::{display_name, keyword, literal, literals};
 use crate::verify::Outcome;
@@ -38,6 +39,11 @@ struct Planner<'a> {
 /// `open_databases` are those that `public: minimal` closes, because PUBLIC can create objects there.
 pub fn plan(policy: &Policy, catalog: &Catalog, open_databases: &[&str], options: PlanOptions) -> Result<Plan> {
     let mut planner = Planner::new(policy, catalog, options, false);
+    if options.goal != Goal::Provision {
+        planner.remove();
+        planner.join_view_owner();
+        return planner.finish();
+    }
     let allowance = Allowance::of(Some(policy));
     let exposures = Access::of(planner.agent, catalog, &allowance).exposures();
     let accepted: Vec<&Exposure> = exposures.iter().filter(|exposure| planner.is_accepted(exposure)).collect();

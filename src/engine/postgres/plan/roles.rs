@@ -7,7 +7,7 @@ use crate::engine::postgres::access::{Cause, Exposure, revoke_membership};
 use crate::engine::postgres::catalog::{Membership, Role, StoredSetting};
 use crate::engine::postgres::managed::{AGENT_COMMENT, OWNER_COMMENT};
 use crate::engine::postgres::{render, settings};
-use crate::plan::{Placement, Section};
+use crate::plan::{Goal, Placement, Section};
 use crate::sql::{display_name, ident, idents, keyword, literal, literals};
 
 impl<'a> Planner<'a> {
@@ -43,6 +43,10 @@ impl<'a> Planner<'a> {
             }
         }
         steps.extend(self.settings());
+        // The watchdog's job runs as the administrator, and may end only the connections of a role that it is a member of.
+        if self.policy.limits.watchdog && !self.authority.acts_for(agent) {
+            steps.push(self.grant_role(agent, std::slice::from_ref(&self.catalog.server.acting_as), false));
+        }
         self.check_may_alter(agent, &steps);
         self.plan.add("The agent's login and its limits", hazards, steps);
         if !self.policy.views.is_empty() || self.catalog.roles.get(&self.view_owner).is_some_and(Role::is_managed) {
@@ -64,11 +68,13 @@ impl<'a> Planner<'a> {
     /// Only a member can hand a view to its owner, or change it afterwards. That goes before any step on a view.
     pub(super) fn join_view_owner(&mut self) {
         let (name, authority, acting_as) = (self.view_owner.clone(), &self.authority, &self.catalog.server.acting_as);
-        let first =
-            self.plan.sections.iter().position(|section| {
-                !section.title.starts_with("The agent's") && !section.title.starts_with("The owner")
-            });
-        let has_views = !self.policy.views.is_empty() || self.catalog.roles.contains_key(&name);
+        let first = self.plan.sections.iter().position(|section| {
+            section.placement == Placement::Inside
+                && !section.title.starts_with("The agent's")
+                && !section.title.starts_with("The owner")
+        });
+        let has_views = (self.options.goal == Goal::Provision && !self.policy.views.is_empty())
+            || self.catalog.roles.contains_key(&name);
         let Some(first) = first.filter(|_| has_views && !(authority.acts_for(&name) && authority.can_become(&name)))
         else {
             return;
@@ -115,7 +121,7 @@ impl<'a> Planner<'a> {
                 format!("{shown} is the administrator or the database's owner"),
                 "give the agent a role of its own",
             );
-        } else if !role.comment.as_ref().is_some_and(|text| text.contains(comment)) {
+        } else if !role.has_comment(comment) {
             if !self.options.adopt {
                 let next_step = "choose another `role`, or pass --adopt to take it over and remove its other rights";
                 self.refuse(
@@ -137,7 +143,7 @@ impl<'a> Planner<'a> {
         )
     }
 
-    fn check_may_alter(&mut self, name: &str, steps: &[String]) {
+    pub(super) fn check_may_alter(&mut self, name: &str, steps: &[String]) {
         if !steps.is_empty() && self.catalog.roles.get(name).is_some_and(|role| !self.authority.may_alter(role)) {
             let message = format!("{} may not change the role {}", self.administrator(), display_name(name));
             self.refuse(

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use minijinja::{Value, context};
 
 use super::{Planner, SAFE_PATH, procedure, set_local};
+use crate::describe::describe;
 use crate::engine::common::view_context;
 use crate::engine::postgres::catalog::LiveView;
 use crate::engine::postgres::managed::{self, Comparison};
@@ -12,9 +13,7 @@ use crate::engine::postgres::privilege::{Change, Grant, Kind, Object, role_label
 use crate::engine::postgres::render;
 use crate::profile::{View, ViewBody};
 use crate::sql::{QualifiedName, display_name, ident, keyword, literal, literals};
-use crate::text::{count, some_of};
-
-const LIMIT_COMMENT: &str = "Shows at most";
+use crate::text::some_of;
 
 #[derive(Default)]
 pub struct ViewChanges<'a> {
@@ -63,7 +62,7 @@ impl<'a> Planner<'a> {
         }
         drop_with_dependents(&compared, &mut actions, &mut changes.dropped, catalog.views.values());
 
-        let mut handed_over = Vec::new();
+        let (mut handed_over, hash_key) = (Vec::new(), managed::hash_key(self.agent));
         let (mut create, mut comments, mut regrants) = (Vec::new(), Vec::new(), Vec::new());
         for ((view, state), action) in policy.views.iter().zip(&compared).zip(&actions) {
             let twin = QualifiedName::new(&twin_schema, &view.name.name);
@@ -72,26 +71,17 @@ impl<'a> Planner<'a> {
                     handed_over.push(name.clone());
                 }
             }
-            let comment = state.live.filter(|_| *action != Action::Create).and_then(|live| live.comment.as_deref());
-            let wanted = view.limit.map(|limit| {
-                format!("{LIMIT_COMMENT} {}, so counts and totals may be incomplete.", count(limit as usize, "row"))
-            });
-            if comment != wanted.as_deref()
-                && (wanted.is_some() || comment.is_some_and(|text| text.starts_with(LIMIT_COMMENT)))
-            {
-                comments.push(comment_on(&view.name, wanted.as_deref()));
-            }
             if *action == Action::Keep {
                 changes.kept.extend(state.live);
                 continue;
             }
             changes.written.push(view);
-            let over_a_view = managed::is_over_a_view(policy, view, catalog);
-            create.extend([
-                create_view(view, &view.name, *action == Action::Replace, over_a_view),
-                create_view(view, &twin, false, over_a_view),
-            ]);
-            comments.push(comment_on(&twin, Some(&managed::twin_comment(view))));
+            let body = view_context(view, managed::is_over_a_view(policy, view, catalog), &hash_key);
+            let create_view = |name: &QualifiedName, replace: bool| {
+                render("provision/create_view.sql", context! { name => Value::from(name), replace, ..body.clone() })
+            };
+            create.extend([create_view(&view.name, *action == Action::Replace), create_view(&twin, false)]);
+            comments.push(comment_on(&twin, None, Some(&managed::twin_comment(view))));
             if *action == Action::Create {
                 regrants.extend(self.grants_to_carry_over(view));
             }
@@ -99,8 +89,12 @@ impl<'a> Planner<'a> {
 
         let steps = &mut changes.steps;
         if !handed_over.is_empty() {
-            steps.extend([&policy.schema, &twin_schema].into_iter().filter_map(|schema| self.create_schema(schema)));
+            steps.extend([&policy.schema, &twin_schema].into_iter().flat_map(|schema| self.create_schema(schema)));
         }
+        let makes_key = policy.views.iter().any(View::needs_hash_key) && catalog.relation(&hash_key).is_none();
+        steps.extend(
+            makes_key.then(|| render("provision/create_hash_key.sql", context! { name => Value::from(&hash_key) })),
+        );
         let dropped: Vec<Value> = catalog
             .views
             .iter()
@@ -125,10 +119,28 @@ impl<'a> Planner<'a> {
             ));
         }
         steps.append(&mut comments);
-        let fresh: Vec<&QualifiedName> = handed_over
-            .iter()
-            .filter(|name| catalog.views.get(name).is_none_or(|live| changes.dropped.contains(&live.oid)))
-            .collect();
+        let is_fresh =
+            |name: &QualifiedName| catalog.views.get(name).is_none_or(|live| changes.dropped.contains(&live.oid));
+        if !policy.views.is_empty() {
+            let description = describe(
+                policy,
+                &catalog.survey,
+                catalog.relations.values().filter(|table| !table.is_sequence()).map(|table| table.qualified_name()),
+            );
+            steps.extend(
+                description
+                    .comment_changes(policy, &catalog.survey, is_fresh)
+                    .into_iter()
+                    .map(|(view, column, text)| comment_on(view, column, text)),
+            );
+        }
+        if !changes.dropped.is_empty() {
+            changes
+                .hazards
+                .push("a view's comments come from its table and the profile, and any others are lost".into());
+        }
+        let fresh: Vec<&QualifiedName> =
+            handed_over.iter().filter(|name| is_fresh(name)).chain(makes_key.then_some(&hash_key)).collect();
         steps.extend(self.strip_default_grants(&fresh));
         steps.extend(self.hand_over(&handed_over));
         steps.extend(statements(Change::Grant, &regrants));
@@ -137,7 +149,7 @@ impl<'a> Planner<'a> {
     }
 
     /// After a restore with no owners, only the twin shows that a view is ours.
-    fn is_ours(&self, live: &LiveView, twin_schema: &str) -> bool {
+    pub(super) fn is_ours(&self, live: &LiveView, twin_schema: &str) -> bool {
         if live.owner == self.view_owner {
             return true;
         }
@@ -182,6 +194,7 @@ impl<'a> Planner<'a> {
         if has_other_dependents
             && state.difference.is_some()
             && view.source().is_some()
+            && view.masks.is_empty()
             && !self.only_adds_columns(view, live)
         {
             let others = live
@@ -209,7 +222,7 @@ impl<'a> Planner<'a> {
 
     /// All that CREATE OR REPLACE VIEW can do to a view's columns.
     fn only_adds_columns(&self, view: &View, live: &LiveView) -> bool {
-        let ViewBody::Columns { from, columns, .. } = &view.body else { return false };
+        let (ViewBody::Columns { from, columns, .. }, true) = (&view.body, view.masks.is_empty()) else { return false };
         let Some(source) = self.catalog.relation(&from.value) else { return false };
         let shape = |relation| {
             self.catalog
@@ -223,7 +236,7 @@ impl<'a> Planner<'a> {
         shape(live.oid).all(|(name, kind)| wanted.next() == Some((name, Some(kind))))
     }
 
-    fn others_grants(&self, view: &QualifiedName) -> impl Iterator<Item = &'a Grant> {
+    pub(super) fn others_grants(&self, view: &QualifiedName) -> impl Iterator<Item = &'a Grant> {
         self.catalog
             .grants_on(&Object::table(view))
             .iter()
@@ -250,7 +263,7 @@ impl<'a> Planner<'a> {
         carried.collect()
     }
 
-    fn create_schema(&mut self, name: &str) -> Option<String> {
+    fn create_schema(&mut self, name: &str) -> Vec<String> {
         let (at, administrator) = (self.policy.role.at, self.administrator());
         let Some(schema) = self.catalog.schemas.get(name) else {
             if !self.offline && !self.catalog.server.we_may_create_schemas {
@@ -260,10 +273,14 @@ impl<'a> Planner<'a> {
                     "connect as the database's owner",
                 );
             }
-            return Some(render(
-                "provision/create_schema.sql",
-                context! { schema => ident(name), if_missing => self.offline },
-            ));
+            let create =
+                render("provision/create_schema.sql", context! { schema => ident(name), if_missing => self.offline });
+            // An offline script cannot know that it made the schema, so `retire` leaves that one.
+            let mark = render(
+                "provision/comment.sql",
+                context! { kind => keyword("SCHEMA"), name => ident(name), text => literal(managed::SCHEMA_COMMENT) },
+            );
+            return [create].into_iter().chain((!self.offline).then_some(mark)).collect();
         };
         if !schema.we_may_create {
             let next_step = format!("connect as a member of its owner, {}", display_name(&schema.owner));
@@ -273,7 +290,7 @@ impl<'a> Planner<'a> {
                 next_step,
             );
         }
-        None
+        Vec::new()
     }
 
     fn strip_default_grants(&self, fresh: &[&QualifiedName]) -> Option<String> {
@@ -313,7 +330,7 @@ impl<'a> Planner<'a> {
             .concat()
     }
 
-    fn check_lock_capacity(&mut self, locks: usize) {
+    pub(super) fn check_lock_capacity(&mut self, locks: usize) {
         let server = &self.catalog.server;
         if !self.offline && locks as i64 > server.locks_per_transaction * server.max_connections {
             let needed = (locks as u64).div_ceil(server.max_connections.max(1) as u64);
@@ -358,16 +375,10 @@ pub fn regclass_literals<'a>(names: impl Iterator<Item = &'a QualifiedName>) -> 
     literals(names.map(|name| format!("{}.{}", quoted(&name.schema), quoted(&name.name))))
 }
 
-fn comment_on(view: &QualifiedName, text: Option<&str>) -> String {
+fn comment_on(view: &QualifiedName, column: Option<&str>, text: Option<&str>) -> String {
+    let kind = keyword(if column.is_some() { "COLUMN" } else { "VIEW" });
     render(
         "provision/comment.sql",
-        context! { kind => keyword("VIEW"), name => Value::from(view), text => text.map(literal) },
-    )
-}
-
-fn create_view(view: &View, name: &QualifiedName, replace: bool, over_a_view: bool) -> String {
-    render(
-        "provision/create_view.sql",
-        context! { name => Value::from(name), replace, ..view_context(view, over_a_view) },
+        context! { kind, name => Value::from(view), column => column.map(ident), text => text.map(literal) },
     )
 }

@@ -9,8 +9,9 @@ use super::views::ViewChanges;
 use crate::engine::common::missing;
 use crate::engine::postgres::access::is_listed_as;
 use crate::engine::postgres::catalog::{Relation, Routine};
+use crate::engine::postgres::managed;
 use crate::engine::postgres::privilege::{Grant, Kind, Object};
-use crate::profile::{Function, Located, Position, ViewBody};
+use crate::profile::{Function, Located, Position, View, ViewBody};
 use crate::sql::{QualifiedName, display_name};
 use crate::text::did_you_mean;
 
@@ -114,6 +115,25 @@ impl<'a> Planner<'a> {
         Some(relation)
     }
 
+    /// The live view has followed a rename, so it knows the new name.
+    fn explain_renames(&mut self, view: &View, listed: &[Located<String>], first_problem: usize) {
+        let Some(need) = self.catalog.views.get(&view.name).and_then(|live| self.catalog.needs_of(live.oid).first())
+        else {
+            return;
+        };
+        let words = view.own_sql().map(|sql| sql.words()).unwrap_or_default();
+        let unlisted: Vec<&String> = need
+            .columns
+            .iter()
+            .filter(|name| listed.iter().all(|column| column.value != **name) && !words.contains(&name.to_lowercase()))
+            .collect();
+        if let ([problem], [name]) = (&mut self.problems[first_problem..], &unlisted[..]) {
+            problem.next_step = format!(
+                "it seems to have been renamed to `{name}`, which the view still shows under its old name; change the profile to match"
+            );
+        }
+    }
+
     fn whole_schema(&mut self, listed: &Located<String>, wanted: &mut Vec<Wanted>) {
         let (catalog, at) = (self.catalog, listed.at);
         let Some(schema) = catalog.schemas.get(&listed.value) else {
@@ -183,13 +203,18 @@ impl<'a> Planner<'a> {
             needs.entry(name).or_insert((IndexSet::new(), we_may_grant, at)).0.extend(columns);
         };
         for view in &views.written {
+            if view.needs_hash_key() {
+                need(managed::hash_key(self.agent), vec!["k".into()], true, view.at);
+            }
             if let ViewBody::Columns { from, columns, .. } = &view.body
                 && !own_views.contains(&from.value)
             {
                 let sorted_by = view.order_by.iter().map(|key| Located { value: key.column.clone(), at: view.at });
                 let columns: Vec<_> = columns.iter().cloned().chain(sorted_by).collect();
+                let known_problems = self.problems.len();
                 let we_may_grant =
                     self.existing(&from.value, from.at, &columns).is_none_or(|relation| relation.we_may_grant);
+                self.explain_renames(view, &columns, known_problems);
                 need(
                     from.value.clone(),
                     columns.into_iter().map(|column| column.value).collect(),

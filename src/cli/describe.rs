@@ -1,0 +1,49 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::connection::Connections;
+use super::{Exit, output};
+use crate::describe::describe;
+use crate::profile;
+use crate::text::one_line;
+
+/// Print what the agent can read, with comments, joins, masks and filters, for its instructions
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  GRANTPROOF_ADMIN_URL=postgres://dba:PASSWORD@db/app grantproof describe agent.yaml > schema.md"
+)]
+pub struct Arguments {
+    /// The profile, a YAML file
+    profile: PathBuf,
+    /// What to print
+    #[arg(long, value_enum, default_value = "markdown")]
+    format: Format,
+    #[command(flatten)]
+    connections: Connections,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Markdown,
+    Json,
+}
+
+impl Arguments {
+    pub async fn run(self) -> Result<Exit> {
+        let policy = profile::load(&self.profile)?;
+        let admin = self.connections.admin(Some(&policy));
+        // PostgreSQL shows every table's comments to any login.
+        let agent =
+            self.connections.agent(Some(&policy)).optional().filter(|_| policy.engine == crate::engine::Kind::Postgres);
+        let url = admin.optional().or(agent).map_or_else(|| admin.required(), Ok)?;
+        let survey = policy.engine.engine().survey(&url, Some(&policy)).await?;
+        let description = describe(&policy, &survey, survey.0.keys().cloned());
+        output::print(&match self.format {
+            Format::Markdown => description.markdown()?,
+            Format::Json => serde_json::to_string_pretty(&description)? + "\n",
+        })?;
+        description.notes.iter().for_each(|note| eprintln!("note: {}", one_line(note)));
+        Ok(Exit::Done)
+    }
+}

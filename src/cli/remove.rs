@@ -1,0 +1,53 @@
+//! `detach` and `retire`, which differ only in how much they remove.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::apply::approved_plan;
+use super::connection::Connections;
+use super::{Exit, output};
+use crate::plan::{Goal, PlanOptions};
+use crate::profile;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The profile, a YAML file
+    profile: PathBuf,
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+    #[command(flatten)]
+    connections: Connections,
+}
+
+impl Arguments {
+    pub async fn run(self, goal: Goal) -> Result<Exit> {
+        let policy = profile::load(&self.profile)?;
+        let (admin, options) =
+            (self.connections.admin(Some(&policy)).required()?, PlanOptions { goal, ..PlanOptions::today(false) });
+        let mut administrator = policy.engine.engine().administer(&admin).await?;
+        let Some(plan) =
+            approved_plan(&mut *administrator, &policy, options, self.yes, |plan| output::print(&plan.script()))
+                .await?
+        else {
+            return Ok(Exit::NotReady);
+        };
+        administrator.run(&policy, &plan, options, None).await?;
+        administrator.close().await;
+
+        let mut administrator = policy.engine.engine().administer(&admin).await?;
+        let left = administrator.plan(&policy, options).await?;
+        administrator.close().await;
+        let is_complete = !left.leaves_something && left.is_empty();
+        eprintln!(
+            "{}",
+            match (goal, is_complete) {
+                (Goal::Detach, true) => "The views are gone, and the login stays. `grantproof apply` brings them back.",
+                (_, true) => "Retired. A second look finds nothing of it on the server.",
+                (_, false) => "Not everything could be removed; the notes above say why.",
+            }
+        );
+        Ok(if is_complete { Exit::Done } else { Exit::NotReady })
+    }
+}

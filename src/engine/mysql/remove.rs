@@ -1,0 +1,64 @@
+//! The plans for `detach` and `retire`. Neither ever drops an object of the user's.
+
+use anyhow::Result;
+use minijinja::{Value, context};
+
+use super::catalog::Catalog;
+use super::grants::{Scope, statements};
+use super::{managed, render};
+use crate::engine::{Kind, not_ours};
+use crate::plan::{Goal, Plan};
+use crate::profile::Policy;
+use crate::sql::{QualifiedName, display_name, ident};
+
+pub fn plan(policy: &Policy, catalog: &Catalog, goal: Goal) -> Result<Plan> {
+    let (role, agent) = (&policy.role.value, managed::agent(policy));
+    let own_database = managed::own_database(role);
+    let is_ours = catalog.databases.contains(&own_database);
+    if !catalog.sees_accounts || (catalog.account(&agent).is_some() && !is_ours) {
+        return Err(not_ours(policy));
+    }
+    let mut plan =
+        Plan { title: format!("grantproof removal for the account {agent}"), engine: Kind::MySql, ..Plan::default() };
+    let (twins, views): (Vec<&QualifiedName>, Vec<_>) = catalog
+        .views
+        .keys()
+        .filter(|name| managed::is_ours(policy, name, catalog))
+        .partition(|name| name.schema == own_database);
+    let drop_view = |name: &&QualifiedName| render("provision/drop_view.sql", context! { name => Value::from(*name) });
+    if goal == Goal::Detach {
+        // A grant outlives its view, and would apply to whatever takes the name next.
+        let on_views = catalog.grants.iter().filter(|grant| {
+            grant.holder == agent && matches!(&grant.scope, Scope::Table(name) if views.contains(&name))
+        });
+        plan.add(
+            "Views",
+            Vec::new(),
+            statements(false, on_views).into_iter().chain(views.iter().chain(&twins).map(drop_view)).collect(),
+        );
+        return Ok(plan);
+    }
+    let lock = catalog
+        .account(&agent)
+        .map(|_| render("provision/lock_account.sql", context! { account => agent.sql(), locked => true }));
+    plan.add("Lock the account. Its connections are ended next", Vec::new(), lock.into_iter().collect());
+    let mut steps: Vec<String> = views.iter().map(drop_view).collect();
+    if catalog.views.contains_key(&managed::database_marker(policy)) && catalog.databases.contains(&policy.schema) {
+        let mut contents = catalog.inventory.0.keys().chain(catalog.routines.iter().map(|routine| &routine.name));
+        if catalog.view_database_has_events
+            || contents.any(|name| name.schema == policy.schema && !views.contains(&name))
+        {
+            plan.notes.push(format!("The database {} stays, as it holds other objects.", display_name(&policy.schema)));
+        } else {
+            steps.push(render("provision/drop_database.sql", context! { name => ident(&policy.schema) }));
+        }
+    }
+    // Our own database goes last: it is what marks the accounts as ours.
+    let accounts = [agent, managed::definer(role), managed::watcher(role)]
+        .into_iter()
+        .filter(|account| is_ours && catalog.account(account).is_some());
+    steps.extend(accounts.map(|account| render("provision/drop_account.sql", context! { account => account.sql() })));
+    steps.extend(is_ours.then(|| render("provision/drop_database.sql", context! { name => ident(&own_database) })));
+    plan.add("Views, accounts and databases", Vec::new(), steps);
+    Ok(plan)
+}

@@ -1,0 +1,1 @@
+SELECT 1 FROM information_schema.events WHERE event_schema = {{ database }}

@@ -1,0 +1,1 @@
+SELECT table_name FROM information_schema.tables WHERE table_schema = {{ database }} AND table_type <> 'VIEW'

@@ -1,0 +1,1 @@
+{% if command %}SELECT cron.schedule({{ name }}, '* * * * *', {{ command }}){% else %}SELECT cron.unschedule(jobid) FROM cron.job WHERE jobname = {{ name }}{% endif %}

@@ -1,0 +1,1 @@
+EXEC sys.sp_dropextendedproperty N'MS_Description', {{ levels }}

@@ -1,0 +1,1 @@
+EXEC msdb.dbo.sp_delete_job @job_name = {{ job }}

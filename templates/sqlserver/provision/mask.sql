@@ -1,0 +1,7 @@
+{% set value = column.name %}
+{% if column.mask == "domain" %}RIGHT({{ value }}, NULLIF(CHARINDEX(N'@', REVERSE({{ value }})), 0) - 1)
+{%- elif column.mask == "last4" %}CASE WHEN LEN({{ value }}) > 4 THEN RIGHT({{ value }}, 4) END
+{%- elif column.mask == "year" %}YEAR({{ value }})
+{%- elif column.mask == "is_set" %}CAST(CASE WHEN {{ value }} IS NULL THEN 0 ELSE 1 END AS bit)
+{%- else %}CONVERT(char(64), HASHBYTES('SHA2_256', (SELECT k FROM {{ hash_key }}) + HASHBYTES('SHA2_256', (SELECT k FROM {{ hash_key }}) + CAST(CAST({{ value }} AS nvarchar(max)) AS varbinary(max)))), 2)
+{%- endif %}

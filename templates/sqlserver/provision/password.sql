@@ -1,0 +1,1 @@
+ALTER {% if contained %}USER{% else %}LOGIN{% endif %} {{ name }} WITH PASSWORD = {{ password }}
