@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use indexmap::{IndexMap, IndexSet};
 use minijinja::value::Serde;
 use serde::Serialize;
 
@@ -62,7 +63,7 @@ pub fn describe(policy: &Policy, survey: &Survey, all_tables: impl Iterator<Item
     let in_whole_schema = |name: &&QualifiedName| {
         policy.schemas.iter().any(|schema| schema.value == name.schema) && !policy.has_view(name)
     };
-    let mut granted: indexmap::IndexMap<&QualifiedName, Option<Vec<&str>>> =
+    let mut granted: IndexMap<&QualifiedName, Option<Vec<&str>>> =
         survey.0.keys().filter(in_whole_schema).map(|name| (name, None)).collect();
     granted.extend(policy.tables.iter().map(|table| {
         (
@@ -101,7 +102,10 @@ pub fn describe(policy: &Policy, survey: &Survey, all_tables: impl Iterator<Item
         unmentionable: spellings.filter(|spelling| !readable_names.contains(spelling)).collect(),
     };
 
-    let views = policy.views.iter().map(|view| describer.view(view));
+    let mut views: IndexMap<&QualifiedName, Relation> = IndexMap::new();
+    for view in &policy.views {
+        views.insert(&view.name, describer.view(view, view.source().and_then(|from| views.get(from))));
+    }
     let tables = granted.keys().map(|name| Relation {
         qualified: (*name).clone(),
         name: name.to_string(),
@@ -109,10 +113,10 @@ pub fn describe(policy: &Policy, survey: &Survey, all_tables: impl Iterator<Item
         estimated_rows: survey.0.get(name).and_then(|table| table.rows),
         columns: granted_columns(name)
             .into_iter()
-            .map(|column| describer.column(&column.name, Some(column), None))
+            .map(|column| describer.column(&column.name, Some(column), column.comment.as_deref(), None))
             .collect(),
     });
-    let relations: Vec<Relation> = views.chain(tables).collect();
+    let relations: Vec<Relation> = views.into_values().chain(tables).collect();
     let sources = policy.views.iter().filter_map(View::source).chain(granted.keys().copied());
     let unanalysed: Vec<String> = sources
         .filter(|name| survey.0.get(name).is_some_and(|table| !table.is_view && table.rows.is_none()))
@@ -138,7 +142,8 @@ impl Describer<'_> {
         comment.filter(|text| !mentions_hidden(text)).map(|text| text.trim().to_owned())
     }
 
-    fn view(&self, view: &View) -> Relation {
+    /// `beneath` is the source, if that is one of the profile's views. Its live comments may be about to change.
+    fn view(&self, view: &View, beneath: Option<&Relation>) -> Relation {
         let source = view.source().and_then(|from| self.survey.0.get(from));
         let (names, filter): (Vec<&str>, _) = match &view.body {
             ViewBody::Columns { columns, filter, .. } => {
@@ -152,7 +157,7 @@ impl Describer<'_> {
                         .keys()
                         .chain(view.joins.keys())
                         .map(String::as_str)
-                        .collect::<indexmap::IndexSet<_>>()
+                        .collect::<IndexSet<_>>()
                         .into_iter()
                         .collect(),
                     None,
@@ -163,7 +168,13 @@ impl Describer<'_> {
             self.harmless(Some(filter.as_str())).filter(|_| !filter.words().iter().any(|word| word == "from"))
         });
         let remarks = [
-            view.description.clone().or_else(|| self.harmless(source.and_then(|table| table.comment.as_deref()))),
+            view.description.clone().or_else(|| {
+                self.harmless(
+                    beneath.map_or(source.and_then(|table| table.comment.as_deref()), |beneath| {
+                        beneath.comment.as_deref()
+                    }),
+                )
+            }),
             condition.map(|condition| {
                 condition
                     .map_or("Shows only some rows.".into(), |condition| format!("Shows only rows where {condition}."))
@@ -172,9 +183,18 @@ impl Describer<'_> {
                 format!("Shows at most {}, so counts and totals may be incomplete.", count(limit as usize, "row"))
             }),
         ];
-        let columns = names
-            .into_iter()
-            .map(|name| self.column(name, view.source().and_then(|from| self.survey.column(from, name)), Some(view)));
+        let columns = names.into_iter().map(|name| {
+            let source = view.source().and_then(|from| self.survey.column(from, name));
+            let carried = match beneath {
+                Some(beneath) => beneath
+                    .columns
+                    .iter()
+                    .find(|column| column.name == name)
+                    .and_then(|column| column.comment.as_deref()),
+                None => source.and_then(|column| column.comment.as_deref()),
+            };
+            self.column(name, source, carried, Some(view))
+        });
         let estimated_rows = source.and_then(|table| table.rows).filter(|_| !view.hides_rows());
         Relation {
             qualified: view.name.clone(),
@@ -185,7 +205,7 @@ impl Describer<'_> {
         }
     }
 
-    fn column(&self, name: &str, source: Option<&Column>, view: Option<&View>) -> Described {
+    fn column(&self, name: &str, source: Option<&Column>, carried: Option<&str>, view: Option<&View>) -> Described {
         let mask = view.and_then(|view| view.mask(name));
         let by_key = source.and_then(|column| column.references.as_ref()).and_then(|(table, column)| {
             let (relation, other_mask) = self.exposed.get(&(table, column.as_str()))?;
@@ -196,7 +216,7 @@ impl Describer<'_> {
         let own = view
             .and_then(|view| view.comments.get(name))
             .map(|comment| comment.value.clone())
-            .or_else(|| self.harmless(source.and_then(|column| column.comment.as_deref())));
+            .or_else(|| self.harmless(carried));
         let live = view.and_then(|view| self.survey.column(&view.name, name));
         Described {
             name: name.to_owned(),

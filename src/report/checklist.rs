@@ -4,6 +4,7 @@ use chrono::NaiveDate;
 
 use super::Basis::{self, Declared, Measured, Open};
 use super::{CheckResult, ChecklistLine, Readable};
+use crate::engine::Kind;
 use crate::profile::{Policy, TargetKind};
 use crate::sql::display_name;
 use crate::text::{count, some_of};
@@ -167,6 +168,9 @@ fn recording(policy: &Policy, results: &Results) -> Answer {
     match results.passed(Check::QueryLog) {
         Some(_) => (Measured, "Yes, in the server's statement log.".into()),
         None if policy.record => (Open, "No, although the profile asks for it: see query-log.".into()),
+        None if policy.engine != Kind::Postgres => {
+            (Open, "Not checked: grantproof cannot see this engine's audit settings.".into())
+        }
         None => (Open, "Not by the database. `record: true` turns its statement log on for this login.".into()),
     }
 }

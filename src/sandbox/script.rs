@@ -168,7 +168,7 @@ fn code_token(rest: &[u8], dialect: Dialect, pending: &mut Pending) -> (usize, b
         pending.inside = Inside::Quotes { closer: closer.into(), backslash_escapes };
         (length, true)
     };
-    let tag_length = 2 + rest[1..].iter().take_while(|byte| is_word(byte)).count();
+    let tag_length = || 2 + rest[1..].iter().take_while(|byte| is_word(byte)).count();
     match (dialect, rest) {
         (Dialect::MySql, [b'-', b'-', next, ..]) if !next.is_ascii_whitespace() => (1, true),
         (_, [b'-', b'-', ..]) | (Dialect::MySql, [b'#', ..]) => (rest.len(), false),
@@ -179,8 +179,8 @@ fn code_token(rest: &[u8], dialect: Dialect, pending: &mut Pending) -> (usize, b
             (2, false)
         }
         (Dialect::Postgres, [b'E' | b'e', b'\'', ..]) => open(b"'", 2, true),
-        (Dialect::Postgres, [b'$', ..]) if rest.get(tag_length - 1) == Some(&b'$') => {
-            open(&rest[..tag_length], tag_length, false)
+        (Dialect::Postgres, [b'$', ..]) if rest.get(tag_length() - 1) == Some(&b'$') => {
+            open(&rest[..tag_length()], tag_length(), false)
         }
         (_, [b'\'' | b'"', ..]) => open(&rest[..1], 1, dialect == Dialect::MySql),
         (Dialect::MySql, [b'`', ..]) => open(b"`", 1, false),

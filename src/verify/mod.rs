@@ -52,14 +52,20 @@ pub struct Examination {
     pub readable: Vec<Readable>,
     pub roles: Vec<String>,
     pub undecided: Vec<String>,
+    /// Views that the profile exposes or builds on, and that grantproof did not make.
+    pub unmanaged: Vec<String>,
     /// Readable columns that can be sampled without running anything of a user's.
     pub samplable: Vec<SampleRequest>,
 }
 
 /// With no profile, the report is an audit.
 pub fn conclude(examination: Examination, policy: Option<&Policy>, now: DateTime<Utc>) -> Report {
-    let Examination { server, role, database, mut results, readable, roles, undecided, .. } = examination;
+    let Examination { server, role, database, mut results, readable, roles, undecided, unmanaged, .. } = examination;
     if let Some(policy) = policy {
+        let observed = "grantproof did not make it, so cannot tell what it shows, or whether that has changed";
+        results.extend(
+            unmanaged.iter().map(|view| CheckResult::new(Check::ViewDefinition, Outcome::Warn, view, observed)),
+        );
         declared::apply(policy, &mut results, now.date_naive());
     }
     results.sort_by_key(|result| (std::cmp::Reverse(result.outcome), result.check));

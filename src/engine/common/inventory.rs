@@ -84,7 +84,9 @@ impl Inventory {
         let columns_of = |table: &QualifiedName| {
             let known =
                 self.0.get(table).map_or(&[][..], |relation| &relation.columns).iter().map(|column| &column.name);
-            let mentioned = known.clone().filter(|name| words.contains("*") || words.contains(&name.to_lowercase()));
+            let mentioned = known.clone().filter(|name| {
+                words.contains("*") || words.contains("natural") || words.contains(&name.to_lowercase())
+            });
             let columns: IndexSet<&String> =
                 listed.iter().copied().filter(|_| view.source() == Some(table)).chain(mentioned).collect();
             // count(*) needs any one column.
@@ -164,6 +166,17 @@ impl Inventory {
             .flat_map(|policy| &policy.views)
             .flat_map(|view| self.needs(view))
             .map(|(table, _)| table)
+            .collect()
+    }
+
+    /// Other people's views that the profile exposes or builds on.
+    pub fn unmanaged(&self, policy: Option<&Policy>, allowance: &Allowance) -> Vec<String> {
+        let behind = self.behind_views(policy);
+        let views = self.0.iter().filter(|(_, relation)| relation.is_view).map(|(name, _)| name);
+        views
+            .filter(|name| behind.contains(*name) || allowance.columns(&name.schema, &name.name).is_some())
+            .filter(|name| policy.is_some_and(|policy| !policy.has_view(name)))
+            .map(QualifiedName::to_string)
             .collect()
     }
 

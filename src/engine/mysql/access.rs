@@ -9,7 +9,7 @@ use super::render;
 use crate::engine::common::Allowance;
 use crate::profile::Policy;
 use crate::report::CheckResult;
-use crate::sql::{QualifiedName, literal};
+use crate::sql::{QualifiedName, idents, literal};
 use crate::text::some_of;
 use crate::verify::Outcome::{Fail, Pass, Warn};
 use crate::verify::{Check, Outcome};
@@ -65,10 +65,21 @@ impl Access<'_> {
         match (membership.unwrap_or(&grants[0]), &grants[0].scope) {
             // No REVOKE removes a mandatory role.
             (grant, _) if grant.privilege == "MANDATORY" => Vec::new(),
-            (_, Scope::Database(pattern)) if holder.user.is_empty() && self.catalog.account(holder).is_none() => {
+            // Nor a row that belongs to no account.
+            (
+                _,
+                Scope::Database(database)
+                | Scope::Table(QualifiedName { schema: database, .. })
+                | Scope::Routine(_, QualifiedName { schema: database, .. }),
+            ) if self.catalog.sees_accounts
+                && [self.agent.user.as_str(), ""].contains(&holder.user.as_str())
+                && self.catalog.account(holder).is_none() =>
+            {
+                let (user, host) = (literal(&holder.user), holder.host.as_deref().map(literal));
+                let tables = idents(["db", "tables_priv", "columns_priv", "procs_priv"]);
                 vec![render(
-                    "provision/forget_anonymous.sql",
-                    context! { host => holder.host.as_deref().map(literal), database => literal(pattern) },
+                    "provision/forget_grant.sql",
+                    context! { tables, user, host, database => literal(database) },
                 )]
             }
             _ => statements(false, membership.map_or(grants, std::slice::from_ref).iter().copied()),

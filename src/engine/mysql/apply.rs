@@ -105,8 +105,7 @@ impl Administrator for Admin {
 
     async fn check_login_is_ours(&mut self, policy: &Policy) -> Result<()> {
         let catalog = self.catalog(policy).await?;
-        let is_marked = catalog.databases.contains(&managed::own_database(&policy.role.value));
-        catalog.account(&managed::agent(policy)).filter(|_| is_marked).map(drop).ok_or_else(|| not_ours(policy))
+        managed::owns(policy, &managed::agent(policy), &catalog).then_some(()).ok_or_else(|| not_ours(policy))
     }
 
     async fn end_connections(&mut self, policy: &Policy) -> Result<usize> {

@@ -12,7 +12,7 @@ use super::managed;
 use crate::engine::common::{Column, Inventory, Relation};
 use crate::engine::survey::Class;
 use crate::profile::Policy;
-use crate::sql::{QualifiedName, keyword, literal, literals};
+use crate::sql::{QualifiedName, ident, keyword, literal, literals};
 use crate::text::is_like;
 
 pub const SYSTEM_DATABASES: &[&str] = &["mysql", "information_schema", "performance_schema", "sys"];
@@ -55,6 +55,7 @@ pub struct Routine {
 }
 
 pub struct Event {
+    pub database: String,
     pub body: String,
     pub definer: Account,
     pub comment: String,
@@ -70,6 +71,10 @@ pub struct Catalog {
     pub inventory: Inventory,
     /// Tables that live on another host.
     pub remote: HashSet<QualifiedName>,
+    /// MERGE tables, which read other tables.
+    pub merged: HashSet<QualifiedName>,
+    /// Tables that keep their old rows.
+    pub versioned: HashSet<QualifiedName>,
     pub views: BTreeMap<QualifiedName, LiveView>,
     pub routines: Vec<Routine>,
     pub event: Option<Event>,
@@ -128,7 +133,7 @@ pub async fn own_rights(session: &mut Session, me: &Account) -> Result<Vec<Grant
     let mandatory: Vec<(String, String)> =
         if session.mariadb { Vec::new() } else { session.rows("catalog/mandatory_roles.sql", context! {}).await? };
     let mandatory: Vec<Scope> = mandatory.iter().map(|(user, host)| Scope::Role(Account::new(user, host))).collect();
-    grants.retain(|grant| !mandatory.contains(&grant.scope));
+    grants.retain(|grant| grant.privilege == "ADMIN" || !mandatory.contains(&grant.scope));
     grants.extend(mandatory.into_iter().map(|role| Grant::new(me, "MANDATORY", role)));
     let own: HashSet<Grant> = grants.iter().cloned().collect();
     let roles: Vec<Account> = grants
@@ -141,7 +146,7 @@ pub async fn own_rights(session: &mut Session, me: &Account) -> Result<Vec<Grant
         let brought = show_grants(session, None)
             .await?
             .into_iter()
-            .filter(|grant| !own.contains(grant) && (grant.holder != *me || !matches!(grant.scope, Scope::Role(_))));
+            .filter(|grant| !own.contains(grant) && (grant.holder != *me || grant.privilege != "MEMBER"));
         grants.extend(brought.map(|grant| Grant { holder: role.clone(), ..grant }));
     }
     session
@@ -169,11 +174,13 @@ impl Catalog {
         session.run("catalog/patient.sql", context! {}).await?;
         self.own_grants = show_grants(session, None).await?;
         self.databases = session.rows("catalog/databases.sql", context! {}).await?;
-        for (database, table, is_view, remote) in
-            session.rows::<(String, String, bool, bool)>("catalog/tables.sql", filter.clone()).await?
+        for (database, table, is_view, remote, merged, versioned) in
+            session.rows::<(String, String, bool, bool, bool, bool)>("catalog/tables.sql", filter.clone()).await?
         {
             let name = QualifiedName::new(database, table);
             self.remote.extend(remote.then(|| name.clone()));
+            self.merged.extend(merged.then(|| name.clone()));
+            self.versioned.extend(versioned.then(|| name.clone()));
             self.inventory.0.insert(name, Relation { is_view, columns: Vec::new() });
         }
         let mut columns: Vec<(String, String, String, u64, bool, String)> =
@@ -224,6 +231,7 @@ impl Catalog {
         let event: Option<(String, String, String, Option<bool>)> =
             session.rows("catalog/event.sql", filter).await?.pop();
         self.event = event.map(|(body, definer, comment, runs)| Event {
+            database: own,
             body,
             definer: Account::from_text(&definer),
             comment,
@@ -261,15 +269,11 @@ impl Catalog {
         if self.server.mariadb {
             self.grants.extend(show_grants(session, Some(&Account::public())).await?);
         }
-        for row in session.rows::<Row>("catalog/anonymous_grants.sql", context! {}).await? {
-            let text = |column: &str| row.get_opt::<String, _>(column).and_then(Result::ok).unwrap_or_default();
-            let holder = Account::new("", &text("Host"));
-            if self.account(&holder).is_none() {
-                let names = row.columns_ref().iter().map(|column| column.name_str().into_owned());
-                let held = names
-                    .filter(|name| name.ends_with("_priv") && text(name) == "Y")
-                    .map(|name| name.trim_end_matches("_priv").replace('_', " ").to_uppercase());
-                self.grants.extend(held.map(|privilege| Grant::new(&holder, &privilege, Scope::Database(text("Db")))));
+        for table in ["db", "tables_priv", "procs_priv"] {
+            let filter = context! { table => ident(table), user => literal(role) };
+            for row in session.rows::<Row>("catalog/ownerless_grants.sql", filter).await? {
+                let grants = grants::of_row(&row).into_iter().filter(|grant| self.account(&grant.holder).is_none());
+                self.grants.extend(grants.collect::<Vec<_>>());
             }
         }
         Ok(())

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
 use futures_util::join;
-use minijinja::context;
+use minijinja::{Value, context};
 
 use super::access::{Access, from_namesakes};
 use super::catalog::{Catalog, Server, own_rights};
@@ -17,7 +17,7 @@ use crate::engine::common::battery::all_clear;
 use crate::engine::common::{Allowance, role_object};
 use crate::profile::{Policy, View};
 use crate::report::{self, CheckResult, Evidence};
-use crate::sql::{QualifiedName, ident};
+use crate::sql::{QualifiedName, display_name, ident};
 use crate::text::some_of;
 use crate::verify::Outcome::{Fail, Pass, Unproven, Warn};
 use crate::verify::{Check, Examination, Ledger, Options, Outcome};
@@ -89,6 +89,18 @@ pub async fn examine(
             ensure!(same.place == server.place, "the administrator's and the agent's URLs lead to different servers");
             let catalog = Catalog::read(&mut session, same, &me.user, policy).await?;
             session.close().await;
+            for name in policy
+                .filter(|policy| !policy.views.is_empty())
+                .into_iter()
+                .flat_map(|policy| [policy.schema.clone(), managed::own_database(&me.user)])
+            {
+                let sees_views = ["SELECT", "SHOW VIEW"].iter().all(|privilege| catalog.holds(privilege, Some(&name)));
+                ensure!(
+                    sees_views,
+                    "{} lacks SELECT and SHOW VIEW on the database {name}, so cannot check the views",
+                    catalog.server.me
+                );
+            }
             catalog
         }
     };
@@ -103,6 +115,9 @@ pub async fn examine(
     };
     access.findings().into_iter().for_each(|finding| ledger.record(finding));
     check_accounts(&access, &mut ledger);
+    if policy.is_some() && !server.mariadb {
+        check_histograms(&mut agent, &access, &mut ledger).await?;
+    }
     let matching = policy.map(|policy| check_boundary(policy, &access, &mut ledger)).unwrap_or_default();
     let claims = probes::assemble(&access, &matching, options.exhaustive, &mut ledger);
 
@@ -148,8 +163,34 @@ pub async fn examine(
         .iter()
         .filter_map(|grant| if let Scope::Role(role) = &grant.scope { Some(role.to_string()) } else { None })
         .collect();
+    examination.unmanaged = catalog.inventory.unmanaged(policy, &allowance);
+    examination.unmanaged.extend(
+        catalog
+            .merged
+            .iter()
+            .filter(|name| allowance.columns(&name.schema, &name.name).is_some())
+            .map(QualifiedName::to_string),
+    );
     examination.undecided = catalog.inventory.undecided(policy, &allowance);
     Ok(Examination { results: ledger.into_results(), ..examination })
+}
+
+async fn check_histograms(agent: &mut Agent, access: &Access<'_>, ledger: &mut Ledger) -> Result<()> {
+    let can_read = access.reader();
+    for (database, table, column) in
+        agent.0.rows::<(String, String, String)>("catalog/histograms.sql", context! {}).await?
+    {
+        let name = QualifiedName::new(database, table);
+        if !can_read(&name, &column) {
+            let observed = format!("information_schema.column_statistics shows values of {}", display_name(&column));
+            let fix = render(
+                "provision/drop_histogram.sql",
+                context! { table => Value::from(&name), column => ident(&column) },
+            );
+            ledger.record(CheckResult { fix, ..CheckResult::new(Check::HiddenColumn, Fail, &name, observed) });
+        }
+    }
+    Ok(())
 }
 
 fn check_accounts(access: &Access, ledger: &mut Ledger) {
@@ -188,11 +229,14 @@ fn check_boundary<'a>(policy: &'a Policy, access: &Access, ledger: &mut Ledger) 
         }
         matching.insert(&view.name);
         if view.hides_rows() {
-            let (outcome, observed) = if view.indexed {
-                (Warn, "`indexed: true` can let warnings reveal hidden rows")
-            } else {
-                (Pass, "fenced by LIMIT")
-            };
+            let (outcome, observed) =
+                if catalog.inventory.needs(view).iter().any(|(table, _)| catalog.versioned.contains(table)) {
+                    (Fail, "FOR SYSTEM_TIME shows a hidden row as it was while it passed the filter")
+                } else if view.indexed {
+                    (Warn, "`indexed: true` can let warnings reveal hidden rows")
+                } else {
+                    (Pass, "fenced by LIMIT")
+                };
             ledger.record(CheckResult::new(Check::RowFilter, outcome, &view.name, observed));
         }
     }

@@ -6,6 +6,7 @@ use std::fmt;
 
 use indexmap::IndexMap;
 use minijinja::{Value, context};
+use mysql_async::{Column, Row};
 
 use super::{backticked, render};
 use crate::sql::{QualifiedName, display_name, ident, idents, keyword};
@@ -32,12 +33,16 @@ impl Account {
         text.rsplit_once('@').map_or(Self { user: text.into(), host: None }, |(user, host)| Self::new(user, host))
     }
 
-    pub fn sql(&self) -> Value {
+    pub fn quoted(&self) -> String {
         match &self.host {
-            _ if *self == Self::public() => keyword("PUBLIC"),
-            Some(host) => keyword(&format!("{}@{}", backticked(&self.user), backticked(host))),
-            None => ident(&self.user),
+            _ if *self == Self::public() => "PUBLIC".into(),
+            Some(host) => format!("{}@{}", backticked(&self.user), backticked(host)),
+            None => backticked(&self.user),
         }
+    }
+
+    pub fn sql(&self) -> Value {
+        keyword(&self.quoted())
     }
 }
 
@@ -124,6 +129,25 @@ pub fn statements<'a>(give: bool, grants: impl IntoIterator<Item = &'a Grant>) -
         render("provision/privilege.sql", context)
     };
     groups.into_iter().map(statement).collect()
+}
+
+/// A row of mysql.db, tables_priv or procs_priv. A right on some columns counts as one on the table.
+pub fn of_row(row: &Row) -> Vec<Grant> {
+    let text = |column: &str| row.get_opt::<String, _>(column).and_then(Result::ok).unwrap_or_default();
+    let name = |column| QualifiedName::new(text("Db"), text(column));
+    let scope = match () {
+        () if !text("Table_name").is_empty() => Scope::Table(name("Table_name")),
+        () if !text("Routine_name").is_empty() => Scope::Routine(text("Routine_type"), name("Routine_name")),
+        () => Scope::Database(text("Db")),
+    };
+    let held = |column: &Column| match (column.name_str().strip_suffix("_priv"), text(&column.name_str())) {
+        (Some(privilege), value) if value == "Y" => vec![privilege.replace('_', " ")],
+        (Some(_), value) if value != "N" => value.split_terminator(',').map(str::to_owned).collect(),
+        _ => Vec::new(),
+    };
+    let holder = Account::new(&text("User"), &text("Host"));
+    let grant = |privilege: String| Grant::new(&holder, &privilege.to_uppercase(), scope.clone());
+    row.columns_ref().iter().flat_map(held).map(grant).collect()
 }
 
 #[derive(PartialEq)]

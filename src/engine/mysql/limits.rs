@@ -21,13 +21,17 @@ const LONGEST_AUDIT_WAIT: Duration = Duration::from_secs(30);
 /// The event is there, runs, and its definer can see and end other accounts' connections.
 fn event_runs(catalog: &Catalog) -> bool {
     catalog.event.as_ref().is_some_and(|event| {
-        let has = |privilege| {
-            catalog.grants.iter().any(|grant| grant.holder == event.definer && catalog.gives(grant, privilege, None))
+        let has = |privilege, database| {
+            catalog
+                .grants
+                .iter()
+                .any(|grant| grant.holder == event.definer && catalog.gives(grant, privilege, database))
         };
         catalog.server.scheduler_on
             && event.runs_each_second
-            && has("PROCESS")
-            && (has("CONNECTION ADMIN") || has("SUPER"))
+            && has("EVENT", Some(event.database.as_str()))
+            && has("PROCESS", None)
+            && (has("CONNECTION ADMIN", None) || has("SUPER", None))
     })
 }
 

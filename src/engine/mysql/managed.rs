@@ -22,9 +22,11 @@ pub fn watcher(role: &str) -> Account {
     Account::new(&fitted(format!("{role}_watch"), 32), "localhost")
 }
 
-/// Holds the twins and the event. An account has no comment, so this database also marks the accounts as ours.
+/// Holds the twins, the markers and the event. Its name is in lower case, as some servers fold it anyway.
 pub fn own_database(role: &str) -> String {
-    fitted(format!("grantproof_{}", role.to_lowercase()), 64)
+    let lower = role.to_lowercase();
+    let distinction = if lower == role { String::new() } else { format!("_{}", &sha256(role)[..8]) };
+    fitted(format!("grantproof_{lower}{distinction}"), 64)
 }
 
 /// The database that the agent starts in, and that its report is named after.
@@ -48,6 +50,15 @@ pub fn database_marker(policy: &Policy) -> QualifiedName {
     QualifiedName::new(own_database(&policy.role.value), format!("made_{}", &sha256(&policy.schema)[..20]))
 }
 
+/// An account has no comment, so a view records that it is ours.
+pub fn account_marker(policy: &Policy, account: &Account) -> QualifiedName {
+    QualifiedName::new(own_database(&policy.role.value), format!("account_{}", &sha256(&account.to_string())[..20]))
+}
+
+pub fn owns(policy: &Policy, account: &Account, catalog: &Catalog) -> bool {
+    catalog.account(account).is_some() && catalog.views.contains_key(&account_marker(policy, account))
+}
+
 pub fn twins_of<'a>(
     policy: &Policy,
     view: &QualifiedName,
@@ -65,9 +76,10 @@ pub fn twins_of<'a>(
 pub fn is_ours(policy: &Policy, name: &QualifiedName, catalog: &Catalog) -> bool {
     let live = &catalog.views[name];
     let is_twin = name.schema == own_database(&policy.role.value) && name.name.starts_with("twin_");
+    // A copy made from a dump keeps our definer, but has no twin.
     is_twin
-        || live.definer == definer(&policy.role.value)
-        || twins_of(policy, name, catalog).any(|twin| twin.definition == live.definition)
+        || twins_of(policy, name, catalog)
+            .any(|twin| twin.definition == live.definition || live.definer == definer(&policy.role.value))
 }
 
 /// The start of the name of any twin of this view.

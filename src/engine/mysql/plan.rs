@@ -41,7 +41,7 @@ pub fn plan(policy: &Policy, live: Option<&Catalog>, options: PlanOptions) -> Re
         let problem = Problem::new(
             policy.role.at,
             format!("{} cannot read the grant tables", catalog.server.me),
-            "give it SELECT on mysql.*",
+            "give it SELECT on mysql.*, and SELECT and SHOW VIEW on the views",
         );
         return Err(policy.source.error(vec![problem]));
     }
@@ -79,6 +79,7 @@ impl<'a> Planner<'a> {
             self.difference(&self.agent.clone(), &wanted, &rewritten.iter().map(|view| &view.name).collect());
 
         self.databases();
+        self.namesakes();
         self.plan.add(
             "Rights outside the profile, and on views that are about to change",
             Vec::new(),
@@ -122,12 +123,19 @@ impl<'a> Planner<'a> {
 
     /// Creates an account locked, or checks that the one there is ours.
     fn own_account(&mut self, account: &Account, steps: &mut Vec<String>) {
+        let marker = managed::account_marker(self.policy, account);
+        let is_marked = self.catalog.views.contains_key(&marker);
+        steps.extend(
+            (!is_marked).then(|| render("provision/marker_view.sql", context! { name => Value::from(&marker) })),
+        );
         match self.catalog.account(account) {
-            None => steps.push(render("provision/create_account.sql", context! { account => account.sql() })),
+            None => steps.extend((0..3).map(|step| {
+                render("provision/create_account.sql", context! { step, account => literal(&account.quoted()) })
+            })),
             Some(_) if account.user == self.catalog.server.me.user => {
                 self.refuse(format!("{account} is the administrator"), "give the agent an account of its own")
             }
-            Some(_) if !self.catalog.databases.contains(&self.own_database) && !self.options.adopt => {
+            Some(_) if !is_marked && !self.options.adopt => {
                 self.refuse(
                     format!("the account {account} exists, and grantproof did not create it"),
                     "choose another `role`, or pass --adopt to take it over",
@@ -138,6 +146,33 @@ impl<'a> Planner<'a> {
             }
             Some(_) => {}
         }
+    }
+
+    /// Accounts with the agent's name and another host. The process list cannot tell them from the agent.
+    fn namesakes(&mut self) {
+        let (policy, catalog, agent) = (self.policy, self.catalog, self.agent.clone());
+        let accounts = catalog.accounts.iter().map(|state| &state.account);
+        let (ours, others): (Vec<&Account>, Vec<_>) = accounts
+            .filter(|account| account.user == agent.user && **account != agent)
+            .partition(|account| managed::owns(policy, account, catalog));
+        for other in others {
+            let message = format!(
+                "the account {other} has the agent's name, so the agent's time limits would end its connections too"
+            );
+            if managed::owns(policy, &agent, catalog) || self.options.adopt {
+                self.plan.notes.push(format!("Beware: {message}."));
+            } else {
+                self.refuse(message, "choose another `role`, or pass --adopt to go ahead");
+            }
+        }
+        let steps = ours.into_iter().flat_map(|account| {
+            let marker = Value::from(&managed::account_marker(policy, account));
+            [
+                render("provision/drop_account.sql", context! { account => account.sql() }),
+                render("provision/drop_view.sql", context! { name => marker }),
+            ]
+        });
+        self.plan.add("The agent's account for a `host` that the profile no longer has", Vec::new(), steps.collect());
     }
 
     fn account(&mut self) {

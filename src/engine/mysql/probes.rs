@@ -20,6 +20,8 @@ use crate::verify::{Check, Claim, Expect, Ledger, Reply};
 
 /// A statement that begins so is handed to the server's PREPARE, and never executed.
 const PREPARED_ONLY: &str = "/* prepared only */";
+/// A statement that begins so only shows whether reading a view can write.
+const OPENED_ONLY: &str = "/* opened only */";
 const MOST_LOCK_WAITS: usize = 6;
 
 /// A real login as the agent. Probes accept no other connection.
@@ -51,7 +53,11 @@ impl Agent {
             };
             let code = outcome.as_ref().err().map(error_code);
             lock_waits += usize::from(code == Some(Some(1205)));
-            replies.push(outcome.map_or_else(|error| classify(&error, claim), |rows| Reply::Done { rows }));
+            replies.push(match outcome {
+                Err(error) => classify(&error, claim),
+                Ok(_) if claim.statement.starts_with(OPENED_ONLY) => Reply::Moot("it calls nothing that writes".into()),
+                Ok(rows) => Reply::Done { rows },
+            });
             progress.inc(1);
             if code == Some(None) || lock_waits >= MOST_LOCK_WAITS {
                 break;
@@ -87,6 +93,9 @@ fn classify(error: &Error, claim: &Claim) -> Reply {
         (1044 | 1045 | 1142 | 1143 | 1227 | 1370, _) => Reply::Denied(said("access denied")),
         (1318, Check::DefinerRoutines) => Reply::Permitted(said("past the rights check, to the number of arguments")),
         (1288 | 1348 | 1356 | 1394 | 1395 | 1471, Check::WriteView) => Reply::Moot(said("not updatable")),
+        (1792, Check::WriteView) => Reply::Permitted(said("reading it calls a function that writes")),
+        (1146 | 1449, Check::WriteView) => Reply::Moot(said("it cannot be opened")),
+        (1792, Check::AllowedRead) => Reply::Broken(said("reading it calls a function that writes")),
         (1290 | 1836, _) => Reply::Moot(said("the server is read-only, or has this switched off")),
         (1054 | 1146 | 1356 | 1449, Check::AllowedRead) => {
             Reply::Broken(said("a table, column or definer that it needs is gone"))
@@ -125,6 +134,21 @@ pub fn assemble(
     };
     let can_read = access.reader();
     battery.relations(ledger, |name| inventory.0[name].columns.iter().any(|column| can_read(name, &column.name)));
+
+    for (name, relation) in inventory.0.iter().filter(|_| allowance.reads_anything) {
+        if relation.is_view
+            && catalog.remote.is_empty()
+            && relation.columns.iter().any(|column| can_read(name, &column.name))
+        {
+            battery.add(
+                Check::WriteView,
+                name,
+                Expect::Refusal,
+                "probes/open.sql",
+                context! { relation => Value::from(name) },
+            );
+        }
+    }
 
     // A missing table gives the same error as a denied one.
     let exists = |name: &QualifiedName| {

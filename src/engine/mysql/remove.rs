@@ -15,7 +15,7 @@ pub fn plan(policy: &Policy, catalog: &Catalog, goal: Goal) -> Result<Plan> {
     let (role, agent) = (&policy.role.value, managed::agent(policy));
     let own_database = managed::own_database(role);
     let is_ours = catalog.databases.contains(&own_database);
-    if !catalog.sees_accounts || (catalog.account(&agent).is_some() && !is_ours) {
+    if !catalog.sees_accounts || (catalog.account(&agent).is_some() && !managed::owns(policy, &agent, catalog)) {
         return Err(not_ours(policy));
     }
     let mut plan =
@@ -54,9 +54,8 @@ pub fn plan(policy: &Policy, catalog: &Catalog, goal: Goal) -> Result<Plan> {
         }
     }
     // Our own database goes last: it is what marks the accounts as ours.
-    let accounts = [agent, managed::definer(role), managed::watcher(role)]
-        .into_iter()
-        .filter(|account| is_ours && catalog.account(account).is_some());
+    let accounts =
+        catalog.accounts.iter().map(|state| &state.account).filter(|account| managed::owns(policy, account, catalog));
     steps.extend(accounts.map(|account| render("provision/drop_account.sql", context! { account => account.sql() })));
     steps.extend(is_ours.then(|| render("provision/drop_database.sql", context! { name => ident(&own_database) })));
     plan.add("Views, accounts and databases", Vec::new(), steps);

@@ -16,11 +16,11 @@ use crate::sql::literals;
 
 pub async fn read(address: &Address) -> Result<Survey> {
     type Name = (String, String);
+    type TableRow = (String, String, Option<String>, bool, Option<i64>);
     let mut session = Session::open(address).await?;
     Server::read(&mut session, 2).await?;
     let part = |part| context! { part, system_databases => literals(SYSTEM_DATABASES) };
-    let tables: Vec<(String, String, Option<String>, bool, Option<i64>)> =
-        session.rows("catalog/survey.sql", part("tables")).await?;
+    let tables: Vec<TableRow> = session.rows("catalog/survey.sql", part("tables")).await?;
     let tables: HashMap<Name, _> = tables
         .into_iter()
         .map(|(schema, table, comment, is_view, rows)| ((schema, table), (comment, is_view, rows)))

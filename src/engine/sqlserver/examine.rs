@@ -129,6 +129,7 @@ pub async fn examine(
     let unclosable = "any login can fill tempdb with temporary tables, and take application locks";
     ledger.record(CheckResult::new(Check::TempTables, Warn, "database tempdb", unclosable));
     examination.roles = access.roles().map(|role| display_name(role).into_owned()).collect();
+    examination.unmanaged = catalog.inventory.unmanaged(policy, &allowance);
     examination.undecided = catalog.inventory.undecided(policy, &allowance);
     Ok(Examination { results: ledger.into_results(), ..examination })
 }

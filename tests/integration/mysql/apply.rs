@@ -112,7 +112,7 @@ fn nothing_is_taken_over_without_adopt_and_a_view_that_is_gone_is_dropped() {
     db.apply().exits(0);
     db.assert_settled();
     assert_eq!(db.as_agent("SELECT * FROM reporting.top, reporting.paid").unwrap(), "PT\t1");
-    assert_eq!(db.sql("SELECT count(*) FROM information_schema.views WHERE table_schema IN ('reporting', 'grantproof_agent_reader')"), "7");
+    assert_eq!(db.sql("SELECT count(*) FROM information_schema.views WHERE table_schema IN ('reporting', 'grantproof_agent_reader')"), "10");
 
     db.agent_url.clear();
     db.write_profile(&shop().replace("agent_reader", "second").replace("schema: reporting", "schema: other"));
@@ -145,4 +145,32 @@ fn the_sandbox_loads_a_dump_with_delimiters_and_binary_values() {
         .finish()
         .exits(0)
         .says("READY");
+}
+
+#[test]
+fn other_peoples_accounts_and_copies_of_our_views_are_left_alone() {
+    let db = My::provisioned(&shop());
+    db.sql(&db.dump(&["reporting"]).replace("`reporting`", "`staging`"));
+    db.sql("CREATE USER agent_reader@'10.%', bi@localhost; GRANT ALL ON hr.* TO agent_reader@'10.%'");
+    db.apply().exits(0);
+    assert_eq!(db.sql("SHOW TABLES FROM staging"), "customers\norders");
+    db.write_profile(&shop().replace("host: \"%\"", "host: \"10.%\""));
+    db.apply().exits(2).says("grantproof did not create it");
+    db.write_profile(&shop().replace("role: agent_reader", "role: bi"));
+    db.run("plan profile.yaml").exits(2).says("would end its connections too");
+}
+
+#[test]
+fn a_narrower_host_closes_the_old_account_under_a_password_policy() {
+    let db = My::shop();
+    db.sql(if db.is_mariadb() {
+        "INSTALL SONAME 'simple_password_check'"
+    } else {
+        "INSTALL COMPONENT 'file://component_validate_password'"
+    });
+    db.apply().exits(0);
+    db.write_profile(&shop().replace("host: \"%\"", "host: 127.0.0.1"));
+    db.apply().exits(0);
+    assert_eq!(db.sql("SELECT host FROM mysql.user WHERE user = 'agent_reader'"), "127.0.0.1");
+    db.assert_settled();
 }

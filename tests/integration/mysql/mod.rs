@@ -3,4 +3,5 @@
 mod apply;
 mod connecting;
 mod corpus;
+mod daily;
 mod verify;

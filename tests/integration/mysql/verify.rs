@@ -128,3 +128,14 @@ fn partial_revokes_change_how_a_database_is_named() {
     db.apply().exits(0);
     db.assert_settled();
 }
+
+#[test]
+fn an_audit_finds_a_view_that_writes_when_it_is_read() {
+    let db = My::provisioned(&shop());
+    db.sql("CREATE VIEW price_list.margins AS SELECT id FROM hr.salaries");
+    db.verify().exits(0).has(Warn, "view-definition", "price_list.margins");
+    db.run("audit --no-wait").exits(0);
+    db.sql("DELIMITER //\nCREATE FUNCTION hr.log() RETURNS int DETERMINISTIC BEGIN INSERT INTO shop.visits (page) VALUES ('w'); RETURN 1; END//\nDELIMITER ;\nCREATE VIEW price_list.logged AS SELECT hr.log() AS n");
+    db.run("audit --no-wait --format json").exits(1).has(Fail, "write-view", "price_list.logged");
+    assert_eq!(db.sql("SELECT count(*) FROM shop.visits"), "1");
+}

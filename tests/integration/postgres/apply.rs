@@ -57,6 +57,15 @@ fn every_example_profile_works_by_apply_by_psql_and_offline() {
                 db.sql(&run.stdout);
                 set_password(&db);
             }
+            if how.ends_with("--offline") {
+                // With no server, the foreign keys are unknown.
+                db.verify().exits(0);
+                let rest = db.apply().exits(0).stdout;
+                let steps = rest.lines().filter(|line| {
+                    ["CREATE", "ALTER", "GRANT", "REVOKE", "DROP"].iter().any(|verb| line.starts_with(verb))
+                });
+                assert_eq!(steps.count(), 0, "{rest}");
+            }
             db.assert_settled();
             db.assert_application_works();
         },

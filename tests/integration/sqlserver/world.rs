@@ -105,6 +105,8 @@ impl World {
             world.permit("G", "SELECT", 1, id, ROLE);
             world.permit("G", "VIEW DEFINITION", 1, id, ROLE);
         }
+        world.surveyed("reporting", "orders", "id", "int")["table_comment"] =
+            "Shows only rows where confidential = 0.".into();
         for column in [1, 2] {
             world.permit("G", "SELECT", 1, CUSTOMERS, ROLE)["minor"] = column.into();
         }
@@ -151,6 +153,11 @@ impl World {
         }
         let schema = self.row("schemas", schema_id)["name"].clone();
         self.add("objects", json!({"id": id, "schema_id": schema_id, "schema": schema, "name": name, "kind": kind, "owner": 1, "has_triggers": false, "external": false}))
+    }
+
+    pub fn surveyed(&mut self, schema: &str, table: &str, column: &str, kind: &str) -> &mut Value {
+        let position = self.0["survey"].as_array().map_or(0, Vec::len) + 1;
+        self.add("survey", json!({"schema": schema, "table": table, "is_view": schema == "reporting", "position": position, "column": column, "type_name": kind, "base_type": kind, "nullable": false, "key": column == "id"}))
     }
 
     /// Column names come from the query's own text, so a field that it does not select is missed.

@@ -1,7 +1,8 @@
 //! The binary under test, and what it printed.
 
+use std::io::{BufRead, BufReader, Lines};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Output, Stdio};
+use std::process::{Child, ChildStdout, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use grantproof::report::{CheckResult, Report};
@@ -154,6 +155,36 @@ impl Drop for Background {
     fn drop(&mut self) {
         let _ = self.0.kill();
         let _ = self.0.wait();
+    }
+}
+
+/// `grantproof watch`, once it has said that it is watching.
+pub struct Watch {
+    process: Background,
+    lines: Lines<BufReader<ChildStdout>>,
+}
+
+impl Watch {
+    pub fn start(mut command: Command) -> Self {
+        let mut child = command.spawn().unwrap();
+        let mut watch =
+            Self { lines: BufReader::new(child.stdout.take().unwrap()).lines(), process: Background(child) };
+        watch.next("watching");
+        watch
+    }
+
+    /// The next log line of this kind.
+    pub fn next(&mut self, event: &str) -> serde_json::Value {
+        let lines = self.lines.by_ref().map(Result::unwrap).inspect(|line| assert_nothing_leaks(line));
+        lines
+            .map(|line| serde_json::from_str::<serde_json::Value>(&line).unwrap())
+            .find(|line| line["event"] == event)
+            .unwrap()
+    }
+
+    pub fn stops_cleanly(mut self) {
+        signal(&self.process.0, "TERM");
+        assert!(self.process.0.wait().unwrap().success());
     }
 }
 

@@ -204,10 +204,9 @@ impl Battery<'_> {
     fn closed_relation(&mut self, relation: &Relation, behind_a_view: Option<&ShownColumns>) {
         let name = relation.qualified_name();
         if relation.is_sequence() {
-            let standby = self.access.catalog.server.standby;
-            for write in
-                [false, true].into_iter().filter(|write| (*write || !self.access.allowance.reads_anything) && !standby)
-            {
+            let (standby, may_read) =
+                (self.access.catalog.server.standby, self.access.allowance.reads_anything || relation.shipped);
+            for write in [false, true].into_iter().filter(|write| (*write || !may_read) && !standby) {
                 self.refuse(Check::Sequences, &name, "probes/sequence.sql", context! { oid => relation.oid, write })
                     .reading = Reading::Sequence;
             }

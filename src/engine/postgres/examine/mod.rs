@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::join;
+use indexmap::IndexSet;
 use tokio_postgres::error::SqlState;
 
 use self::targets::Targets;
@@ -21,7 +22,7 @@ use super::connect::ConnectError;
 use super::{Address, Session};
 use crate::profile::Policy;
 use crate::report::{CheckResult, Evidence, Server};
-use crate::sql::display_name;
+use crate::sql::{QualifiedName, display_name};
 use crate::verify::{Check, Examination, Ledger, Options, Outcome};
 
 /// A real login as the agent. Probes accept no other connection.
@@ -143,6 +144,16 @@ pub async fn examine(address: &Address, policy: Option<&Policy>, options: &Optio
     examination.readable = targets::readable(&access, policy, &targets);
     examination.samplable = targets::samplable(&catalog, &examination.readable, &matching_views);
     examination.roles = access.reach.roles().skip(1).map(|role| display_name(role).into_owned()).collect();
+    if let Some(policy) = policy {
+        let sources = examination.readable.iter().flat_map(|readable| &readable.sources).map(|source| &source.object);
+        let used: IndexSet<&String> =
+            examination.readable.iter().map(|readable| &readable.object).chain(sources).collect();
+        let is_unmanaged = |name: QualifiedName| {
+            catalog.relation(&name).is_some_and(|relation| relation.is_view()) && !policy.has_view(&name)
+        };
+        examination.unmanaged =
+            used.into_iter().filter(|object| QualifiedName::parse(object).is_ok_and(is_unmanaged)).cloned().collect();
+    }
     examination.undecided = targets.undecided(&catalog);
     Ok(Examination { results: ledger.into_results(), ..examination })
 }

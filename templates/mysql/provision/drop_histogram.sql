@@ -1,0 +1,1 @@
+ANALYZE TABLE {{ table }} DROP HISTOGRAM ON {{ column }};

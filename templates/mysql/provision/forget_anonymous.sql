@@ -1,2 +1,0 @@
-DELETE FROM mysql.db WHERE user = '' AND host = {{ host }} AND db = {{ database }};
-FLUSH PRIVILEGES

@@ -1,0 +1,98 @@
+use grantproof::verify::Outcome::Warn;
+
+use crate::support::mysql::*;
+use crate::support::*;
+
+const MASKED: &str = "engine: mysql\nrole: agent_reader\nviews:\n  \
+    customers: {from: shop.customers, columns: [id, email, country], mask: {id: keyed_hash, email: domain, country: is_set}}\n  \
+    orders: {from: shop.orders, columns: [customer_id, reference, placed], mask: {customer_id: keyed_hash, reference: last4, placed: year}}\n";
+
+fn masked() -> My {
+    let db = My::shop();
+    db.sql("ALTER TABLE shop.orders ADD placed date NOT NULL DEFAULT '2026-05-06', COMMENT 'One per checkout'");
+    db.write_profile(MASKED);
+    db
+}
+
+#[test]
+fn a_draft_verifies_as_written_and_personal_data_is_noticed_later() {
+    let db = My::shop();
+    db.write_profile(&db.run("init").exits(0).says("# email,").stdout);
+    db.apply().exits(0);
+    db.assert_settled();
+    db.as_agent("SELECT total FROM reporting.orders").unwrap();
+    assert!(db.as_agent("SELECT monthly_pay FROM reporting.salaries").is_err());
+
+    db.write_profile(&shop());
+    db.apply().exits(0);
+    db.sql("UPDATE shop.visits SET page = 'first@customer.example'");
+    db.verify().exits(0).has(Warn, "sensitive-columns", "page");
+}
+
+#[test]
+fn masks_hide_values_keep_joins_and_survive_detach() {
+    let db = masked();
+    db.apply().exits(0);
+    db.assert_settled();
+    let joined = "SELECT email, country, reference, placed FROM reporting.orders JOIN reporting.customers ON id = customer_id ORDER BY 3";
+    assert!(db.as_agent(joined).unwrap().starts_with("customer.example\t1\t0001\t2026\ncustomer.example"));
+    db.run("describe profile.yaml").exits(0).says("One per checkout").says("Joins reporting.customers.id");
+    let hashes = db.as_agent("SELECT id FROM reporting.customers ORDER BY 1").unwrap();
+    db.run("detach profile.yaml --yes").exits(0);
+    assert_eq!(db.sql("SHOW TABLES FROM reporting"), "");
+    db.apply().exits(0);
+    assert_eq!(db.as_agent("SELECT id FROM reporting.customers ORDER BY 1").unwrap(), hashes);
+    db.sql("GRANT SELECT ON `grantproof\\_agent\\_reader`.* TO agent_reader");
+    db.verify().exits(1);
+}
+
+#[test]
+fn apply_then_retire_leaves_every_right_as_it_was() {
+    let db = masked();
+    let state = || {
+        let tables =
+            ["user_privileges", "schema_privileges", "table_privileges", "column_privileges", "schemata", "events"];
+        tables.map(|table| db.sql(&format!("SELECT * FROM information_schema.{table} ORDER BY 1, 2, 3, 4")))
+    };
+    let before = state();
+    db.apply().exits(0);
+    let _idle = db.in_background("agent_reader", "SELECT 1");
+    let connected = "SELECT 1 FROM information_schema.processlist WHERE user = 'agent_reader'";
+    db.wait_for(connected);
+    db.run("retire profile.yaml --yes").exits(0).says("Retired");
+    assert_eq!(state(), before);
+    wait_until("the agent's connection is gone", || db.sql(connected).is_empty());
+
+    db.create_account("agent_reader");
+    db.run("retire profile.yaml --yes").exits(2);
+    db.run("rotate profile.yaml").exits(2);
+    db.as_agent("SELECT 1").unwrap();
+}
+
+#[test]
+fn watch_stands_in_for_the_event_and_rotate_changes_the_password() {
+    let mut db = My::provisioned(&shop());
+    db.sql("SET GLOBAL event_scheduler = OFF");
+    db.create_account("watcher");
+    let watch = || {
+        let mut command = db.command("watch profile.yaml");
+        command.env("GRANTPROOF_ADMIN_URL", db.url("watcher"));
+        command
+    };
+    watch().finish().exits(3).says("PROCESS");
+    db.sql(&format!(
+        "GRANT PROCESS, {} ON *.* TO watcher",
+        if db.is_mariadb() { "CONNECTION ADMIN" } else { "CONNECTION_ADMIN" }
+    ));
+    let mut watch = Watch::start(watch());
+    assert!(db.as_agent("/*M! SET max_statement_time = 0 */; DO SLEEP(30); SELECT 1").is_err());
+    assert_eq!(watch.next("ended")["limit"], "statement");
+    db.sql("DO SLEEP(2)");
+    watch.stops_cleanly();
+
+    db.sql("SET GLOBAL event_scheduler = ON");
+    db.run("rotate profile.yaml --url-file new.url").exits(0);
+    assert!(db.as_agent("SELECT 1").is_err());
+    db.agent_url = std::fs::read_to_string(db.work.path().join("new.url")).unwrap().trim().into();
+    db.assert_settled();
+}

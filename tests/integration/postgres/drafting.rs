@@ -1,0 +1,103 @@
+//! `init`, the personal data check, masks and `describe`.
+
+use grantproof::verify::Outcome::Warn;
+
+use crate::support::postgres::*;
+
+const MASKED: &str = "engine: postgres\nrole: agent_reader\nviews:\n  \
+    customers: {from: ops.customers, columns: [id, email, phone, contact_name], mask: {id: keyed_hash, email: domain, phone: last4, contact_name: is_set}}\n  \
+    consignments: {from: ops.consignments, columns: [customer_id, driver_id, status, booked_on], mask: {customer_id: keyed_hash, booked_on: year}}\n";
+
+#[test]
+fn a_draft_verifies_as_written_and_withholds_what_may_be_sensitive() {
+    for form in ["init", "init --grants"] {
+        let db = Db::freight();
+        db.sql(
+            r#"CREATE TABLE ops."Odd: #1" (id int PRIMARY KEY, "no" int, "a, b]" date, kind text, lat float8);
+            INSERT INTO ops."Odd: #1" SELECT n, n, now(), n || '@customer.example', 1 FROM generate_series(1, 30) n;
+            CREATE TABLE ops.sessions (id uuid PRIMARY KEY, hits int)"#,
+        );
+        let draft = db.run(form).exits(0).omits("events_2026").stdout;
+        db.write_profile(&draft);
+        db.apply().exits(0);
+        db.assert_settled();
+        let readable = db.verify().report().readable;
+        let columns = |table: &str| {
+            let found = readable.iter().find(|relation| relation.object.contains(table));
+            found.map(|relation| relation.columns.join(" ")).unwrap_or_default()
+        };
+        assert_eq!(columns("Odd"), "id no a, b]", "{draft}");
+        assert!(
+            columns("consignments").contains("status weight_kg booked_on")
+                && !columns("consignments").contains("recipient")
+        );
+        assert!(!columns("salaries").contains("pay") && !columns("sessions").contains("id"));
+
+        let line = draft.lines().find(|line| line.contains("# city,")).unwrap();
+        db.write_profile(&draft.replace(line, &line.replacen("# ", "", 1)));
+        db.apply().exits(0);
+        db.as_agent(if form == "init" { "SELECT city FROM depots" } else { "SELECT city FROM ops.depots" }).unwrap();
+    }
+}
+
+#[test]
+fn personal_data_is_found_under_a_plain_name_until_it_is_reviewed() {
+    let db = Db::provisioned(&corpus_profile());
+    db.sql("UPDATE ops.customers SET segment = email");
+    db.verify().exits(0).has(Warn, "sensitive-columns", "segment");
+    db.audit(&db.create_login("reader", "IN ROLE analysts")).has(Warn, "sensitive-columns", "segment");
+    db.write_profile(&(corpus_profile() + "reviewed: [reporting.customers.segment]\n"));
+    let results = db.verify().exits(0).report().results;
+    assert!(!results.iter().any(|result| result.outcome == Warn && result.observed.contains("segment")));
+}
+
+#[test]
+fn masks_hide_values_keep_joins_and_survive_detach() {
+    let db = Db::provisioned(MASKED);
+    db.assert_settled();
+    assert_eq!(
+        db.as_agent("SELECT DISTINCT email, length(phone), contact_name FROM customers").unwrap(),
+        "customer.example|4|t"
+    );
+    assert_eq!(db.as_agent("SELECT DISTINCT booked_on FROM consignments").unwrap(), "2026");
+    let joined = db.as_agent("SELECT count(*) FROM consignments JOIN customers ON id = customer_id").unwrap();
+    assert_eq!(joined, db.sql("SELECT count(*) FROM ops.consignments"));
+    let key = db.sql("SELECT attrelid::regclass FROM pg_attribute WHERE attname = 'k'");
+    assert!(db.as_agent(&format!("TABLE {key}")).unwrap_err().contains("permission denied"));
+
+    let hashes = db.as_agent("SELECT id FROM customers ORDER BY 1").unwrap();
+    db.run("detach profile.yaml --yes").exits(0);
+    db.sql("ALTER TABLE ops.customers ALTER phone TYPE varchar(99)");
+    db.as_agent("SELECT 1").unwrap();
+    db.apply().exits(0);
+    assert_eq!(db.as_agent("SELECT id FROM customers ORDER BY 1").unwrap(), hashes);
+
+    db.sql(&format!("GRANT SELECT ON {key} TO agent_reader"));
+    db.verify().exits(1);
+}
+
+#[test]
+fn comments_joins_and_masks_reach_the_agent_but_hidden_tables_do_not() {
+    let db = Db::freight();
+    db.sql("COMMENT ON TABLE ops.consignments IS 'One per booking'; COMMENT ON COLUMN ops.consignments.status IS 'It''s | late'; \
+        COMMENT ON COLUMN ops.consignments.driver_id IS 'See hr.salaries'");
+    db.write_profile(MASKED);
+    db.apply().exits(0);
+    let comments = db.as_agent(r"\d+ reporting.consignments").unwrap();
+    assert!(
+        comments.contains("It's | late")
+            && comments.contains("Joins reporting.customers.id")
+            && !comments.contains("salaries")
+    );
+    db.run("describe profile.yaml")
+        .exits(0)
+        .says("One per booking")
+        .says(r"\| late")
+        .says("Masked")
+        .says("No comment on")
+        .omits("drivers")
+        .omits("salaries");
+    let json: serde_json::Value =
+        serde_json::from_str(&db.run("describe profile.yaml --format json").exits(0).stdout).unwrap();
+    assert_eq!(json["relations"][1]["columns"][0]["joins"], "reporting.customers.id");
+}

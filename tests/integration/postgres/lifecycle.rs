@@ -1,0 +1,72 @@
+//! `rotate` and `retire`.
+
+use super::deployments::{default_profile, with_limited_administrator};
+use crate::support::postgres::*;
+use crate::support::*;
+
+/// Every role's effective rights, and the objects that there are.
+const RIGHTS: &str = "SELECT rolname, d.datname, p FROM pg_roles r, pg_database d, unnest('{CONNECT,TEMP,CREATE}'::text[]) p WHERE has_database_privilege(r.oid, d.oid, p) ORDER BY 1, 2, 3;
+    SELECT rolname, n.nspname, p FROM pg_roles r, pg_namespace n, unnest('{USAGE,CREATE}'::text[]) p WHERE has_schema_privilege(r.oid, n.oid, p) AND nspname !~ '^pg_t' ORDER BY 1, 2, 3;
+    SELECT rolname, count(*), sum(f.oid::int8) FROM pg_roles r, pg_proc f WHERE has_function_privilege(r.oid, f.oid, 'EXECUTE') GROUP BY 1 ORDER BY 1;
+    SELECT rolname, p, sum(c.oid::int8) FROM pg_roles r, pg_class c, unnest('{SELECT,UPDATE}'::text[]) p WHERE relkind IN ('r', 'v') AND has_table_privilege(r.oid, c.oid, p) GROUP BY 1, 2 ORDER BY 1, 2;
+    SELECT rolname, lanname FROM pg_roles r, pg_language l WHERE has_language_privilege(r.oid, l.oid, 'USAGE') ORDER BY 1, 2;
+    SELECT count(*) FROM pg_default_acl; SELECT count(*) FROM pg_db_role_setting";
+
+#[test]
+fn apply_then_retire_leaves_every_right_as_it_was() {
+    let hashed = corpus_profile()
+        .replace("views:", "views:\n  hashed: {from: ops.customers, columns: [email], mask: {email: keyed_hash}}");
+    for (db, profile) in [(Db::freight(), hashed), (with_limited_administrator(), default_profile())] {
+        let before = db.sql(RIGHTS);
+        db.write_profile(&profile);
+        db.apply().exits(0);
+        let _idle = db.in_background(&db.agent_url, "SELECT 1");
+        db.wait_for("SELECT 1 FROM pg_stat_activity WHERE usename = 'agent_reader'");
+        db.run("retire profile.yaml --yes").exits(0).says("Retired");
+        assert_eq!(db.sql("SELECT count(*) FROM pg_stat_activity WHERE usename = 'agent_reader' OR (usename IS NULL AND client_port > 0)"), "0");
+        assert_eq!(db.sql(RIGHTS), before);
+        db.run("retire profile.yaml --yes").exits(0);
+        db.assert_application_works();
+    }
+}
+
+#[test]
+fn retire_keeps_what_another_profile_or_a_user_needs() {
+    let db = Db::provisioned(&corpus_profile());
+    let second = corpus_profile().replace("agent_reader", "second").replace("schema: reporting", "schema: second");
+    std::fs::write(db.path("second.yaml"), second).unwrap();
+    let run = |arguments| db.command(arguments).env("GRANTPROOF_AGENT_URL", db.url("second", "freight")).finish();
+    run("apply second.yaml --yes --no-verify").exits(0);
+    db.sql("CREATE TABLE second.mine (n int)");
+    run("retire second.yaml --yes").exits(0);
+    db.sql("TABLE second.mine");
+    db.assert_settled();
+
+    db.sql("CREATE VIEW public.mine AS TABLE reporting.depots; CREATE TABLE public.owned (n int); ALTER TABLE public.owned OWNER TO agent_reader");
+    db.run("retire profile.yaml --yes").exits(1).says("public.mine");
+    db.sql("TABLE public.owned; SELECT 'public.mine'::regclass");
+    assert!(db.as_agent("SELECT 1").is_err());
+}
+
+#[test]
+fn neither_command_touches_a_role_that_is_not_ours() {
+    let db = Db::freight();
+    db.create_login(AGENT, "");
+    db.run("retire profile.yaml --yes").exits(2);
+    db.run("rotate profile.yaml").exits(2);
+    db.as_agent("SELECT 1").unwrap();
+}
+
+#[test]
+fn rotate_stores_the_new_password_before_it_sets_it() {
+    let db = Db::provisioned(&corpus_profile());
+    db.run("rotate profile.yaml --url-file missing/new.url").says("nothing was changed");
+    let _idle = db.in_background(&db.agent_url, "SELECT 1");
+    db.wait_for("SELECT 1 FROM pg_stat_activity WHERE usename = 'agent_reader'");
+    let run = db.run("rotate profile.yaml --url-file new.url --end-connections").exits(0).says("Ended 1 connection");
+    let url = std::fs::read_to_string(db.path("new.url")).unwrap();
+    run.omits(url.split([':', '@']).nth(2).unwrap());
+    assert!(db.as_agent("SELECT 1").is_err());
+    db.run("rotate profile.yaml --url-file new.url").says("nothing was changed");
+    db.try_sql(url.trim(), "SELECT 1").unwrap();
+}

@@ -1,0 +1,46 @@
+//! Against the mock, which shows what is sent but not what a server makes of it.
+
+use serde_json::json;
+
+use super::world::*;
+use crate::support::*;
+
+#[test]
+fn a_draft_plans_and_masks_and_comments_are_written() {
+    let mut world = World::fresh();
+    for (column, kind) in [("id", "int"), ("country", "char"), ("email", "nvarchar")] {
+        world.surveyed("sales", "customers", column, kind)["table_comment"] = "One per buyer".into();
+    }
+    let draft = Mocked::new(&trading(), world.clone()).run("init").exits(0).says("# email,").stdout;
+    Mocked::new(&draft, world.clone()).run("plan profile.yaml").exits(0).says("One per buyer").omits("[email]");
+    for mask in ["domain", "last4", "year", "is_set", "keyed_hash"] {
+        let profile = format!(
+            "engine: sqlserver\nrole: agent_reader\nviews:\n  c: {{from: sales.customers, columns: [email], mask: {{email: {mask}}}}}"
+        );
+        let mocked = Mocked::new(&profile, world.clone());
+        let script = mocked.run("plan profile.yaml").exits(0).says(" AS [email]").stdout;
+        assert_eq!(script.contains("CRYPT_GEN_RANDOM"), mask == "keyed_hash");
+        mocked.run("describe profile.yaml").exits(0).says("Masked");
+    }
+}
+
+#[test]
+fn watch_rotate_and_retire_send_their_statements() {
+    Mocked::sound().run("watch profile.yaml").exits(3).says("ALTER ANY CONNECTION");
+    let mut world = World::provisioned(&trading());
+    world.add("may_watch", json!({"id": 1}));
+    world.add("late", json!({"id": 71, "reason": "statement"}));
+    world.add("ended", json!({"id": 2}));
+    let mocked = Mocked::new(&trading(), world);
+    let mut watch = Watch::start(mocked.command("watch profile.yaml"));
+    assert_eq!(watch.next("ended")["connection"], 71);
+    watch.stops_cleanly();
+
+    let mut rotate = mocked.command("rotate profile.yaml --password-from NEW --end-connections");
+    rotate.env("NEW", PASSWORD).finish().exits(0).says("Ended 2 connections");
+    // The mock's catalog never changes, so the second look must find everything still there.
+    mocked.run("retire profile.yaml --yes").exits(1).says("Not everything").omits("DROP TABLE");
+    let batches = mocked.batches();
+    let order = ["KILL 71", "WITH PASSWORD", "DISABLE", "DROP VIEW", "DROP ROLE", "DROP USER", "DROP LOGIN"];
+    assert!(order.map(|text| batches.iter().position(|batch| batch.contains(text)).expect(text)).is_sorted());
+}
