@@ -29,3 +29,15 @@ record: true
 probes:
   - {name: no salaries, sql: "select * from hr.salaries", expect: denied}
   - {name: delays can be counted, sql: "select sum(delayed) from delays_per_day", expect: allowed}
+
+serve:
+  tools:
+    consignments_at_depot:
+      description: The latest consignments at one depot.
+      sql: |
+        select id, status, booked_on from consignments
+        where depot_id = {{depot}} and status = coalesce({{status}}, status)
+        order by booked_on desc limit 20
+      parameters:
+        depot: {type: integer, min: 1}
+        status: {type: text, one_of: [delayed, delivered], optional: true}

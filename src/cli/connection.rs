@@ -31,13 +31,17 @@ impl Connections {
     }
 
     pub fn agent<'a>(&'a self, policy: Option<&'a Policy>) -> Origin<'a> {
-        let variable =
-            policy.and_then(|policy| policy.url_variables.agent.as_deref()).unwrap_or("GRANTPROOF_AGENT_URL");
-        Origin { given: self.agent_url.as_deref(), option: "--agent-url", variable }
+        Origin::agent(self.agent_url.as_deref(), policy)
     }
 }
 
-impl Origin<'_> {
+impl<'a> Origin<'a> {
+    pub fn agent(given: Option<&'a str>, policy: Option<&'a Policy>) -> Self {
+        let variable =
+            policy.and_then(|policy| policy.url_variables.agent.as_deref()).unwrap_or("GRANTPROOF_AGENT_URL");
+        Self { given, option: "--agent-url", variable }
+    }
+
     pub fn optional(&self) -> Option<Url> {
         let from_variable = || {
             std::env::var(self.variable)

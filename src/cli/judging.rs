@@ -11,6 +11,7 @@ use crate::engine::Url;
 use crate::profile::Policy;
 use crate::report::{Format, Report, Verdict, store};
 use crate::sensitive;
+use crate::through::Through;
 use crate::verify::{self, Options, Outcome};
 
 #[derive(clap::Args)]
@@ -31,6 +32,8 @@ pub struct Judging {
     /// Try statements on every object, not only on the exposed, the suspect and a sample
     #[arg(long)]
     exhaustive: bool,
+    #[arg(skip)]
+    pub through: Option<Through>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -50,10 +53,14 @@ impl Judging {
     ) -> Result<Report> {
         let options = Options { wait: !self.no_wait, exhaustive: self.exhaustive, progress };
         let engine = policy.map_or(agent.kind(), |policy| policy.engine).engine();
-        let mut examination = engine.examine(agent, admin, policy, &options).await?;
+        let mut examination = verify::examine(agent, admin, policy, &options).await?;
         options.progress.set_message("sampling what the agent can read");
         let personal_data = sensitive::check(engine, agent, policy, &mut examination).await;
         examination.results.extend(personal_data);
+        if let Some((through, policy)) = self.through.as_ref().zip(policy) {
+            options.progress.set_message("trying statements through the tool");
+            examination.results.extend(through.check(policy, &examination.results).await?);
+        }
         Ok(verify::conclude(examination, policy, Utc::now().trunc_subsecs(3)))
     }
 

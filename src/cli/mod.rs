@@ -15,6 +15,7 @@ mod report;
 mod review;
 mod rotate;
 mod schema;
+mod serve;
 mod test;
 mod validate;
 mod verify;
@@ -56,6 +57,7 @@ enum Command {
     Review(review::Arguments),
     Report(report::Arguments),
     Describe(describe::Arguments),
+    Serve(serve::Arguments),
     Watch(watch::Arguments),
     /// Drop the views, so that a migration can run. The login stays, and `apply` brings them back
     #[command(
@@ -93,6 +95,7 @@ impl Command {
             Self::Report(arguments) => arguments.run(),
             Self::Init(arguments) => arguments.run().await,
             Self::Describe(arguments) => arguments.run().await,
+            Self::Serve(arguments) => arguments.run().await,
             Self::Watch(arguments) => arguments.run().await,
             Self::Detach(arguments) => arguments.run(Goal::Detach).await,
             Self::Rotate(arguments) => arguments.run().await,
@@ -123,8 +126,8 @@ pub fn main() -> ExitCode {
 /// and throwaway servers are removed.
 fn run_until_stopped(command: Command) -> Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    // A signal is how `watch` is meant to end.
-    let is_service = matches!(command, Command::Watch(_));
+    // A signal is how these are meant to end.
+    let is_service = matches!(command, Command::Watch(_) | Command::Serve(_));
     let outcome = runtime.block_on(async {
         tokio::select! {
             biased;

@@ -43,6 +43,7 @@ impl Arguments {
         eprintln!(
             "{}",
             match (goal, is_complete) {
+                (_, true) if plan.is_empty() => "Nothing was done: the server has nothing to remove for this `role`.",
                 (Goal::Detach, true) => "The views are gone, and the login stays. `grantproof apply` brings them back.",
                 (_, true) => "Retired. A second look finds nothing of it on the server.",
                 (_, false) => "Not everything could be removed; the notes above say why.",

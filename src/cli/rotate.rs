@@ -46,9 +46,21 @@ impl Arguments {
                 .ok_or_else(|| bad_input("the variable that --password-from names is not set"))?,
             None => random_password(),
         };
-        // The agent's own URL may lead through a pooler.
+        // The agent's own URL may lead through a pooler, which may want a suffix on the name.
         let url = match self.connections.agent(Some(&policy)).optional() {
-            Some(agent) => engine.url_for(&agent, &engine.login(&agent)?.user, &password)?,
+            Some(agent) => {
+                let user = engine.login(&agent)?.user;
+                if !user
+                    .strip_prefix(policy.login())
+                    .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '@']))
+                {
+                    return Err(bad_input(format!(
+                        "nothing was changed: {} is for another login than the profile's",
+                        agent.origin
+                    )));
+                }
+                engine.url_for(&agent, &user, &password)?
+            }
             None => engine.agent_url(&admin, &policy, &password)?,
         };
         let mut administrator = engine.administer(&admin).await?;

@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::{IndexMap, IndexSet};
 use minijinja::value::Serde;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::engine::survey::{Column, Survey};
 use crate::profile::{Mask, Policy, View, ViewBody};
@@ -21,10 +22,8 @@ pub struct Description {
     pub notes: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Relation {
-    #[serde(skip)]
-    pub qualified: QualifiedName,
     pub name: String,
     pub comment: Option<String>,
     /// Left out where it would count hidden rows.
@@ -32,7 +31,7 @@ pub struct Relation {
     pub columns: Vec<Described>,
 }
 
-#[derive(Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Described {
     pub name: String,
     #[serde(rename = "type")]
@@ -107,7 +106,6 @@ pub fn describe(policy: &Policy, survey: &Survey, all_tables: impl Iterator<Item
         views.insert(&view.name, describer.view(view, view.source().and_then(|from| views.get(from))));
     }
     let tables = granted.keys().map(|name| Relation {
-        qualified: (*name).clone(),
         name: name.to_string(),
         comment: describer.harmless(survey.0.get(name).and_then(|table| table.comment.as_deref())),
         estimated_rows: survey.0.get(name).and_then(|table| table.rows),
@@ -197,7 +195,6 @@ impl Describer<'_> {
         });
         let estimated_rows = source.and_then(|table| table.rows).filter(|_| !view.hides_rows());
         Relation {
-            qualified: view.name.clone(),
             name: view.name.to_string(),
             comment: sentences(remarks),
             estimated_rows,
@@ -265,13 +262,13 @@ impl Description {
     /// view itself, and the new text. `fresh` says which views are about to lose their comments.
     pub fn comment_changes<'a>(
         &'a self,
-        policy: &Policy,
+        policy: &'a Policy,
         survey: &Survey,
         fresh: impl Fn(&QualifiedName) -> bool,
     ) -> Vec<(&'a QualifiedName, Option<&'a str>, Option<&'a str>)> {
         let mut changes = Vec::new();
-        for relation in &self.relations[..policy.views.len()] {
-            let (name, is_kept) = (&relation.qualified, !fresh(&relation.qualified));
+        for (view, relation) in policy.views.iter().zip(&self.relations) {
+            let (name, is_kept) = (&view.name, !fresh(&view.name));
             let view = (None, relation.comment.as_deref(), survey.0.get(name).and_then(|live| live.comment.as_deref()));
             let columns = relation.columns.iter().map(|column| {
                 (

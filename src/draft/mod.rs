@@ -49,7 +49,14 @@ pub async fn draft(kind: Kind, url: &Url, request: &Request) -> Result<String> {
     let mut decisions: Vec<Vec<Decision>> = survey
         .0
         .iter()
-        .map(|(name, table)| table.columns.iter().map(|column| decide(name, table, column)).collect())
+        .map(|(name, table)| {
+            let is_closed = why_closed(name, table).is_some();
+            table
+                .columns
+                .iter()
+                .map(|column| if is_closed { Decision::Withhold(String::new()) } else { decide(&survey, name, column) })
+                .collect()
+        })
         .collect();
 
     let undecided = |decisions: &[Decision]| {
@@ -108,17 +115,33 @@ impl Request {
     }
 }
 
-fn decide(name: &QualifiedName, table: &Table, column: &Column) -> Decision {
+fn why_closed(name: &QualifiedName, table: &Table) -> Option<String> {
+    let by_name = names::place_sensitivity(name).map(|kind| format!("its table or schema is named like {kind}"));
+    by_name.or_else(|| {
+        table
+            .columns
+            .iter()
+            .any(|column| names::names_a_patient(&column.name))
+            .then(|| "its rows are about patients".into())
+    })
+}
+
+fn decide(survey: &Survey, name: &QualifiedName, column: &Column) -> Decision {
     if let Some(kind) = names::sensitivity(&name.name, &column.name)
         .filter(|kind| column.class != Class::Boolean || !kind.contains("contact"))
     {
         return Decision::Withhold(format!("named like {kind}"));
     }
     let is_key = column.key || column.references.is_some();
-    let holds_credentials =
-        || names::names_credentials(&name.name) || table.columns.iter().any(|other| names::names_a_secret(&other.name));
+    let has_secrets = |name| {
+        survey.0.get(name).is_none_or(|table| table.columns.iter().any(|other| names::names_a_secret(&other.name)))
+    };
+    // A foreign key is as much a token as the key that it refers to.
+    let holds_credentials = || match &column.references {
+        Some((target, _)) => names::names_credentials(&target.name) || (has_secrets(target) && has_secrets(name)),
+        None => names::names_credentials(&name.name) || has_secrets(name),
+    };
     match column.class {
-        _ if names::place_sensitivity(name).is_some() => Decision::Withhold(String::new()),
         Class::Number if !is_key => Decision::Sample(false),
         Class::SmallNumber | Class::Number | Class::Time | Class::Boolean | Class::Enum => Decision::Show,
         Class::Uuid if !is_key => Decision::Withhold("a UUID that is not a key may be a token".into()),
@@ -145,7 +168,6 @@ fn entries(survey: &Survey, decisions: Vec<Vec<Decision>>, grants: bool) -> Vec<
                 (Decision::Sample(_), _) => withheld.push((column, "could not be sampled".into())),
             }
         }
-        let by_name = names::place_sensitivity(name).map(|kind| format!("its table or schema is named like {kind}"));
         let longer = format!("{}_{}", name.schema, name.name);
         let is_ambiguous = namesakes[&name.name.to_lowercase()] > 1;
         let view = if is_ambiguous {
@@ -156,7 +178,8 @@ fn entries(survey: &Survey, decisions: Vec<Vec<Decision>>, grants: bool) -> Vec<
         } else {
             name.name.clone()
         };
-        let closed = by_name.or_else(|| shown.is_empty().then(|| "no column is safe to expose unreviewed".into()));
+        let closed = why_closed(name, table)
+            .or_else(|| shown.is_empty().then(|| "no column is safe to expose unreviewed".into()));
         Entry {
             key: scalar(&if grants { name.to_string() } else { view }),
             from: scalar(&name.to_string()),

@@ -3,17 +3,20 @@
 mod common;
 pub mod mysql;
 pub mod postgres;
+pub mod query;
 pub mod sqlserver;
 pub mod survey;
 mod url;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
 pub use common::fitted;
 pub use url::{Login, Url};
 
+use self::query::Connector;
 use self::survey::{SampleRequest, SampleSink, Survey};
 use crate::plan::{Plan, PlanOptions};
 use crate::profile::Policy;
@@ -31,6 +34,15 @@ pub enum Kind {
 impl Kind {
     pub fn name(self) -> &'static str {
         ["postgres", "mysql", "sqlserver"][self as usize]
+    }
+
+    /// For the parameter with this number, from 1.
+    pub fn placeholder(self, number: usize) -> String {
+        match self {
+            Self::Postgres => format!("${number}"),
+            Self::MySql => "?".into(),
+            Self::SqlServer => format!("@P{number}"),
+        }
     }
 
     pub fn engine(self) -> &'static dyn Engine {
@@ -83,6 +95,11 @@ pub trait Engine {
 
     /// Fails unless this login can both see and end the agent's connections.
     async fn watcher(&self, url: &Url, policy: &Policy) -> Result<Box<dyn Watcher>>;
+
+    fn connector(&self, agent: &Url, policy: Arc<Policy>) -> Result<Box<dyn Connector>>;
+
+    /// Renders a template with this engine's quoting.
+    fn render(&self, template: &str, context: minijinja::Value) -> String;
 
     /// Only for a throwaway server.
     async fn loader(&self, admin: &Url) -> Result<Box<dyn Loader>>;

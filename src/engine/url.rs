@@ -15,6 +15,8 @@ pub struct Url {
 pub struct Login {
     pub user: String,
     pub database: String,
+    /// The host and port, to tell one server from another.
+    pub place: String,
     /// Only if the string itself gives one.
     pub password: Option<String>,
 }

@@ -1,10 +1,12 @@
 //! From a YAML file to a valid [`Policy`], or to every mistake in it.
 
 mod limits;
+mod parameter;
 mod parse;
 mod policy;
 mod problem;
 mod reader;
+mod serving;
 mod views;
 mod yaml;
 
@@ -15,6 +17,7 @@ use std::path::Path;
 pub use limits::{Limit, Limits, format_duration, format_size};
 pub use policy::*;
 pub use problem::{Position, Problem, Source};
+pub use serving::{BoundedTool, Serving};
 
 use crate::error::bad_input;
 use crate::text;

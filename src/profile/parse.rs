@@ -26,6 +26,7 @@ const KEYS: &[&str] = &[
     "accept",
     "env",
     "reviewed",
+    "serve",
     "identity",
     "service_login",
     "showplan",
@@ -91,6 +92,7 @@ pub fn policy(root: &Node, source: Source) -> anyhow::Result<Policy> {
             .get("public")
             .and_then(|node| reader.choice(node, "mode", &modes))
             .unwrap_or(PublicMode::Minimal),
+        serving: serving::read(reader, fields.get("serve")),
         record: reader.switch(fields.get("record")),
         probes: {
             let probes = each(reader, fields.get("probes"), probe);

@@ -5,7 +5,7 @@ use std::fmt;
 use chrono::NaiveDate;
 use indexmap::IndexMap;
 
-use super::{Limits, Position, Source};
+use super::{Limits, Position, Serving, Source};
 use crate::engine::Kind;
 use crate::sql::{Fragment, QualifiedName};
 use crate::text::sha256;
@@ -37,6 +37,7 @@ pub struct Policy {
     /// Readable columns that someone has looked at, as `schema.relation.column`.
     pub reviewed: Vec<Located<String>>,
     pub url_variables: UrlVariables,
+    pub serving: Serving,
 }
 
 impl Policy {

@@ -4,6 +4,7 @@ use chrono::{DateTime, NaiveDate, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::describe::Relation;
 use crate::verify::{Check, Outcome};
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -32,6 +33,9 @@ pub struct Report {
     pub roles: Vec<String>,
     /// Tables and views that the profile does not mention.
     pub undecided_tables: Vec<String>,
+    /// The keys, joins and comments of the profile's views, where only an administrator can see them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub description: Vec<Relation>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -42,11 +46,14 @@ pub enum Verdict {
     Unknown,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Server {
     pub engine: String,
     pub version: String,
     pub standby: bool,
+    /// Of the host and port that the agent connected to.
+    #[serde(default)]
+    pub address_sha256: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

@@ -94,20 +94,25 @@ impl Archive {
         Self { files, damaged: BTreeSet::new() }
     }
 
-    /// The last report on the same login. Two servers can share role and database names, so one
-    /// that belongs to another of the `profiles` under review is passed over.
-    pub fn before(&mut self, report: &Report, profiles: &HashSet<String>) -> Option<Report> {
+    /// The reports on the same role and database, newest first.
+    pub fn of<'a>(&'a mut self, report: &'a Report) -> impl Iterator<Item = Report> + 'a {
         let prefix = file_prefix(&report.role, &report.database);
         let named_alike = self
             .files
             .iter()
-            .filter(|path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&prefix)));
-        let mut readable =
+            .filter(move |path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&prefix)));
+        let readable =
             named_alike.filter_map(|path| open(path).map_err(|error| self.damaged.insert(format!("{error:#}"))).ok());
-        readable.find(|old| {
+        readable.filter(|old| (&old.role, &old.database) == (&report.role, &report.database))
+    }
+
+    /// The last report on the same login. Two servers can share role and database names, so one
+    /// that belongs to another of the `profiles` under review is passed over.
+    pub fn before(&mut self, report: &Report, profiles: &HashSet<String>) -> Option<Report> {
+        self.of(report).find(|old| {
             let same_profile =
                 old.profile == report.profile || old.profile.as_ref().is_some_and(|path| !profiles.contains(path));
-            (&old.role, &old.database) == (&report.role, &report.database) && same_profile && old.is_complete()
+            same_profile && old.is_complete()
         })
     }
 }

@@ -11,22 +11,29 @@ const SECRET: &str = "a secret";
 const WORDS: &[(&str, &str)] = &[
     (
         SECRET,
-        "password passwd pwd passphrase secret token apikey privatekey accesskey encryptionkey signingkey credential salt otp totp encrypted pin gatecode accesscode recoverycode backupcode cookie jwt",
+        "password passwd pwd passphrase secret token apikey privatekey accesskey encryptionkey signingkey credential salt otp totp encrypted pin gatecode accesscode recoverycode backupcode cookie jwt mfa twofactor confirmationcode verificationcode resetcode securitycode",
     ),
     ("contact details", "email mail phone telephone mobile fax address addr street postcode postalcode zip zipcode"),
     (
         "a person's name",
         "firstname lastname surname fullname givenname familyname middlename maidenname contactname recipientname username",
     ),
-    ("an identity number", "ssn sin nino passport nationalid taxid socialsecurity licencenumber licensenumber"),
+    (
+        "an identity number",
+        "ssn sin nino passport nationalid taxid socialsecurity licencenumber licensenumber tin bsn nhs mrn aadhaar cpf pesel",
+    ),
     (
         "bank or card details",
-        "iban bic swift bankaccount accountnumber routingnumber cardnumber creditcard pan cvv cvc",
+        "iban bic swift bankaccount accountnumber routingnumber cardnumber creditcard pan cvv cvc acct accountno sortcode creditscore",
     ),
-    ("pay", "salary salaries wage pay bonus compensation income payroll"),
-    ("a birth date", "birth birthday birthdate dob born"),
+    ("pay", "salary salaries wage pay bonus compensation income payroll payslip comp ctc hourlyrate dayrate"),
+    ("a birth date", "birth birthday birthdate dob born age"),
     ("a location", "latitude longitude lat lon lng coordinate gps geolocation ip ipaddress"),
-    ("a personal trait", "gender ethnicity religion diagnosis disability picture photo fingerprint"),
+    (
+        "a personal trait",
+        "gender ethnicity religion diagnosis disability picture photo fingerprint race marital unionmember sexual",
+    ),
+    ("health data", "hiv pregnant pregnancy blood bmi smoker allergy allergies medication sick leavetype icd"),
 ];
 
 /// Tables whose plain `name` is a person's.
@@ -47,7 +54,8 @@ pub fn sensitivity(table: &str, column: &str) -> Option<&'static str> {
     }
     let kind = kind_of(&parts)?;
     let only_about = parts.len() > 1 && parts.last().is_some_and(|last| ABOUT.contains(&last.as_str()));
-    (!only_about || ["an identity number", "a birth date"].contains(&kind)).then_some(kind)
+    (!only_about || ["an identity number", "a birth date", "a personal trait", "health data"].contains(&kind))
+        .then_some(kind)
 }
 
 pub fn names_a_secret(name: &str) -> bool {
@@ -65,9 +73,15 @@ pub fn place_sensitivity(table: &QualifiedName) -> Option<&'static str> {
         .find_map(|parts| kind_of(&parts).or(is_personnel(&parts).then_some("personal records")))
 }
 
+/// A column that ties each row of its table to a patient.
+pub fn names_a_patient(column: &str) -> bool {
+    words(column).iter().any(|word| word == "patient")
+}
+
 pub fn names_credentials(table: &str) -> bool {
     words(table).iter().any(|word| {
-        ["session", "login", "auth", "oauth", "invite", "invitation", "key", "reset", "nonce"].contains(&singular(word))
+        ["session", "login", "auth", "oauth", "invite", "invitation", "key", "reset", "nonce", "link", "verification"]
+            .contains(&singular(word))
     })
 }
 
@@ -121,6 +135,8 @@ mod tests {
             "first_name",
             "national_id",
             "born_on",
+            "mfa_code",
+            "blood_type",
         ] {
             assert!(sensitivity("t", column).is_some(), "{column}");
         }

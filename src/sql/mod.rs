@@ -4,6 +4,6 @@ mod fragment;
 mod name;
 mod template;
 
-pub use fragment::Fragment;
+pub use fragment::{Fragment, dialect};
 pub use name::{QualifiedName, display_name};
 pub use template::{Templates, embedded, ident, idents, keyword, literal, literals, oids};

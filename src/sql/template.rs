@@ -11,7 +11,7 @@ use super::{Fragment, QualifiedName};
 
 static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates");
 
-/// An environment over one folder of `templates/`, strict about undefined names.
+/// An environment over one folder of `templates/`, and then over the shared ones. It is strict about undefined names.
 pub fn embedded(folder: &'static str) -> Environment<'static> {
     let mut environment = Environment::new();
     let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build();
@@ -19,7 +19,8 @@ pub fn embedded(folder: &'static str) -> Environment<'static> {
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
     environment.set_loader(move |name| {
-        Ok(FILES.get_file(format!("{folder}/{name}")).and_then(|file| file.contents_utf8()).map(str::to_owned))
+        let file = FILES.get_file(format!("{folder}/{name}")).or_else(|| FILES.get_file(name));
+        Ok(file.and_then(|file| file.contents_utf8()).map(str::to_owned))
     });
     environment
 }

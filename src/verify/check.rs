@@ -80,6 +80,7 @@ checks! {
     QueryLog = "query-log",
     SensitiveColumns = "sensitive-columns",
     ProfileProbe = "profile-probe",
+    ThroughTool = "through-tool",
     Target = "target",
     ReviewDate = "review-date",
     AcceptEntries = "accept-entries",

@@ -11,7 +11,9 @@ pub use ledger::{Claim, Expect, Ledger, Reply};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::describe::{Relation, describe};
 use crate::engine::survey::SampleRequest;
+use crate::engine::{Kind, Url};
 use crate::profile::Policy;
 use crate::report::{self, CheckResult, Readable, Report, Server, Verdict};
 use crate::text::sha256;
@@ -52,15 +54,36 @@ pub struct Examination {
     pub readable: Vec<Readable>,
     pub roles: Vec<String>,
     pub undecided: Vec<String>,
+    pub description: Vec<Relation>,
     /// Views that the profile exposes or builds on, and that grantproof did not make.
     pub unmanaged: Vec<String>,
     /// Readable columns that can be sampled without running anything of a user's.
     pub samplable: Vec<SampleRequest>,
 }
 
+pub async fn examine(
+    agent: &Url,
+    admin: Option<&Url>,
+    policy: Option<&Policy>,
+    options: &Options,
+) -> anyhow::Result<Examination> {
+    let engine = policy.map_or(agent.kind(), |policy| policy.engine).engine();
+    let mut examination = engine.examine(agent, admin, policy, options).await?;
+    examination.server.address_sha256 = sha256(&engine.login(agent)?.place);
+    // `serve` has only the agent's login, from which these engines hide what lies behind a view.
+    if let Some((policy, admin)) =
+        policy.filter(|policy| policy.engine != Kind::Postgres && !policy.views.is_empty()).zip(admin)
+    {
+        let survey = engine.survey(admin, Some(policy)).await?;
+        examination.description = describe(policy, &survey, survey.0.keys().cloned()).relations;
+    }
+    Ok(examination)
+}
+
 /// With no profile, the report is an audit.
 pub fn conclude(examination: Examination, policy: Option<&Policy>, now: DateTime<Utc>) -> Report {
-    let Examination { server, role, database, mut results, readable, roles, undecided, unmanaged, .. } = examination;
+    let Examination { server, role, database, mut results, readable, roles, undecided, unmanaged, description, .. } =
+        examination;
     if let Some(policy) = policy {
         let observed = "grantproof did not make it, so cannot tell what it shows, or whether that has changed";
         results.extend(
@@ -91,5 +114,6 @@ pub fn conclude(examination: Examination, policy: Option<&Policy>, now: DateTime
         results,
         readable,
         roles,
+        description,
     }
 }

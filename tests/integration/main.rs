@@ -2,6 +2,7 @@
 
 mod containers;
 mod documents;
+mod gate;
 mod mysql;
 mod postgres;
 mod profile;

@@ -94,7 +94,8 @@ impl Settings {
 
     pub fn login(&self) -> Login {
         let [user, database, password] = ["user", "dbname", "password"].map(|key| self.0.get(key).cloned());
-        Login { user: user.unwrap_or_default(), database: database.unwrap_or_default(), password }
+        let place = ["host", "port", "socket"].map(|key| self.get(key).unwrap_or_default()).join(":");
+        Login { place, user: user.unwrap_or_default(), database: database.unwrap_or_default(), password }
     }
 
     pub fn with_login(mut self, user: &str, password: &str) -> Self {

@@ -8,7 +8,7 @@ use mysql_async::Row;
 
 use super::connect::Session;
 use super::grants::{self, Account, Grant, Scope};
-use super::managed;
+use super::{backticked, managed};
 use crate::engine::common::{Column, Inventory, Relation};
 use crate::engine::survey::Class;
 use crate::profile::Policy;
@@ -78,6 +78,8 @@ pub struct Catalog {
     pub views: BTreeMap<QualifiedName, LiveView>,
     pub routines: Vec<Routine>,
     pub event: Option<Event>,
+    /// The tables and routines in our own database.
+    pub own_tables: Vec<String>,
     pub has_hash_key: bool,
     pub view_database_has_events: bool,
     /// Whether the grant tables could be read. The rest is empty if not.
@@ -166,11 +168,12 @@ impl Catalog {
     async fn read_objects(&mut self, session: &mut Session, role: &str, policy: Option<&Policy>) -> Result<()> {
         let (own, definer) = (managed::own_database(role), managed::definer(role));
         let filter = context! {
-            system_databases => literals(SYSTEM_DATABASES.iter().copied().chain([own.as_str()])),
-            databases => literals(policy.map(|policy| &policy.schema).into_iter().chain([&own])),
-            definer => literal(&format!("{}@localhost", definer.user)),
-            database => literal(&own),
-        };
+                    system_databases => literals(SYSTEM_DATABASES.iter().copied().chain([own.as_str()])),
+                    databases => literals(policy.map(|policy| &policy.schema).into_iter().chain([&own])),
+                    definer => literal(&format!("{}@localhost", definer.user)),
+                    database => literal(&own),
+        mention => literal(&format!("{}.", backticked(policy.map_or(&own, |policy| &policy.schema)))),
+                };
         session.run("catalog/patient.sql", context! {}).await?;
         self.own_grants = show_grants(session, None).await?;
         self.databases = session.rows("catalog/databases.sql", context! {}).await?;
@@ -216,9 +219,9 @@ impl Catalog {
             })
             .collect();
         if let Some(policy) = policy {
-            let own_tables: Vec<String> = session.rows("catalog/own_tables.sql", filter.clone()).await?;
+            self.own_tables = session.rows("catalog/own_tables.sql", filter.clone()).await?;
             let key = managed::hash_key(policy);
-            self.has_hash_key = own_tables.contains(&key.name)
+            self.has_hash_key = self.own_tables.contains(&key.name)
                 && !session
                     .rows::<u8>("catalog/has_key.sql", context! { name => minijinja::Value::from(&key) })
                     .await?

@@ -53,7 +53,12 @@ pub async fn examine(
     let (mut agent, server) = Agent::log_in(address).await?;
     let me = server.me.clone();
     let mut examination = Examination {
-        server: report::Server { engine: "mysql".into(), version: server.version.clone(), standby: server.read_only },
+        server: report::Server {
+            engine: "mysql".into(),
+            version: server.version.clone(),
+            standby: server.read_only,
+            ..Default::default()
+        },
         role: policy.map_or(&me.user, |policy| &policy.role.value).clone(),
         database: policy.map(managed::home_database).or(address.0.get("dbname")).unwrap_or("all").into(),
         ..Examination::default()

@@ -10,17 +10,19 @@ mod limits;
 mod managed;
 mod plan;
 mod probes;
+mod query;
 mod remove;
 mod survey;
 mod watch;
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::Result;
 use async_trait::async_trait;
 use minijinja::{Value, context};
 
 use self::connect::{Address, Session};
+use super::query::Connector;
 use super::survey::{SampleRequest, SampleSink, Survey};
 use super::{Administrator, Engine, Loader, Login, Url, Watcher};
 use crate::plan::{Plan, PlanOptions};
@@ -84,6 +86,14 @@ impl Engine for MySql {
 
     async fn watcher(&self, url: &Url, policy: &Policy) -> Result<Box<dyn Watcher>> {
         Ok(Box::new(watch::Sweeper::connect(&Address::parse(url)?, policy).await?))
+    }
+
+    fn connector(&self, agent: &Url, policy: Arc<Policy>) -> Result<Box<dyn Connector>> {
+        Ok(Box::new(query::Source(Address::parse(agent)?, policy)))
+    }
+
+    fn render(&self, template: &str, context: Value) -> String {
+        render(template, context)
     }
 
     async fn loader(&self, admin: &Url) -> Result<Box<dyn Loader>> {

@@ -5,7 +5,7 @@ use minijinja::{Value, context};
 
 use super::catalog::Catalog;
 use super::grants::{Scope, statements};
-use super::{managed, render};
+use super::{backticked, managed, render};
 use crate::engine::{Kind, not_ours};
 use crate::plan::{Goal, Plan};
 use crate::profile::Policy;
@@ -26,7 +26,11 @@ pub fn plan(policy: &Policy, catalog: &Catalog, goal: Goal) -> Result<Plan> {
         .filter(|name| managed::is_ours(policy, name, catalog))
         .partition(|name| name.schema == own_database);
     let drop_view = |name: &&QualifiedName| render("provision/drop_view.sql", context! { name => Value::from(*name) });
-    if goal == Goal::Detach {
+    plan.notes = in_the_way(policy, catalog, &views, goal);
+    plan.leaves_something = !plan.notes.is_empty();
+    if goal == Goal::Detach && plan.leaves_something {
+        return Ok(plan);
+    } else if goal == Goal::Detach {
         // A grant outlives its view, and would apply to whatever takes the name next.
         let on_views = catalog.grants.iter().filter(|grant| {
             grant.holder == agent && matches!(&grant.scope, Scope::Table(name) if views.contains(&name))
@@ -42,6 +46,9 @@ pub fn plan(policy: &Policy, catalog: &Catalog, goal: Goal) -> Result<Plan> {
         .account(&agent)
         .map(|_| render("provision/lock_account.sql", context! { account => agent.sql(), locked => true }));
     plan.add("Lock the account. Its connections are ended next", Vec::new(), lock.into_iter().collect());
+    if plan.leaves_something {
+        return Ok(plan);
+    }
     let mut steps: Vec<String> = views.iter().map(drop_view).collect();
     if catalog.views.contains_key(&managed::database_marker(policy)) && catalog.databases.contains(&policy.schema) {
         let mut contents = catalog.inventory.0.keys().chain(catalog.routines.iter().map(|routine| &routine.name));
@@ -60,4 +67,23 @@ pub fn plan(policy: &Policy, catalog: &Catalog, goal: Goal) -> Result<Plan> {
     steps.extend(is_ours.then(|| render("provision/drop_database.sql", context! { name => ident(&own_database) })));
     plan.add("Views, accounts and databases", Vec::new(), steps);
     Ok(plan)
+}
+
+/// The server tracks no dependencies, so it would let us break or drop these.
+fn in_the_way(policy: &Policy, catalog: &Catalog, ours: &[&QualifiedName], goal: Goal) -> Vec<String> {
+    let (own_database, definer) = (managed::own_database(&policy.role.value), managed::definer(&policy.role.value));
+    let mentions: Vec<String> =
+        ours.iter().map(|name| format!("{}.{}", backticked(&name.schema), backticked(&name.name))).collect();
+    let is_marker = |name: &QualifiedName| {
+        name.schema == own_database && ["account_", "made_"].iter().any(|prefix| name.name.starts_with(prefix))
+    };
+    let others = catalog.views.iter().filter(|(name, _)| !managed::is_ours(policy, name, catalog) && !is_marker(name));
+    let views = others.filter(|(name, live)| {
+        mentions.iter().any(|mention| live.definition.contains(mention))
+            || (goal == Goal::Retire && (live.definer == definer || name.schema == own_database))
+    });
+    let tables = catalog.own_tables.iter().map(|name| QualifiedName::new(&own_database, name));
+    let tables = tables.filter(|name| goal == Goal::Retire && *name != managed::hash_key(policy));
+    let note = |name| format!("Nothing is dropped, because {name} would be lost or broken. Move or drop that first.");
+    views.map(|(name, _)| name.clone()).chain(tables).map(note).collect()
 }

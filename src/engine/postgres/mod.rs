@@ -10,16 +10,21 @@ mod load;
 mod managed;
 mod plan;
 mod privilege;
+mod query;
 mod quote;
 mod settings;
 mod survey;
 mod watch;
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use async_trait::async_trait;
+use minijinja::Value;
 
 use self::connect::{Address, Session, describe_error};
 use self::quote::render;
+use super::query::Connector;
 use super::survey::{SampleRequest, SampleSink, Survey};
 use super::{Administrator, Engine, Loader, Login, Url, Watcher};
 use crate::plan::{Plan, PlanOptions};
@@ -35,6 +40,7 @@ impl Engine for Postgres {
         Ok(Login {
             user: address.user().into(),
             database: address.database().into(),
+            place: address.place(),
             password: address.own_password().map(str::to_owned),
         })
     }
@@ -84,6 +90,14 @@ impl Engine for Postgres {
 
     async fn watcher(&self, url: &Url, policy: &Policy) -> Result<Box<dyn Watcher>> {
         Ok(Box::new(watch::Sweeper::connect(&Address::parse(url)?, policy).await?))
+    }
+
+    fn connector(&self, agent: &Url, policy: Arc<Policy>) -> Result<Box<dyn Connector>> {
+        Ok(Box::new(query::Source::new(Address::parse(agent)?, &policy)))
+    }
+
+    fn render(&self, template: &str, context: Value) -> String {
+        render(template, context)
     }
 
     async fn loader(&self, admin: &Url) -> Result<Box<dyn Loader>> {

@@ -22,28 +22,36 @@ fn limits(policy: &Policy) -> Value {
 
 pub struct Sweeper {
     session: Session,
+    may_watch: String,
+    role: String,
     sweep: String,
 }
 
 impl Sweeper {
     pub async fn connect(address: &Address, policy: &Policy) -> Result<Self> {
-        let session = Session::open(address).await?;
-        let may = session
-            .returns_a_row(&render("provision/may_watch.sql", limits(policy)))
-            .await
-            .map_err(|error| anyhow!(describe_error(&error)))?;
-        let role = display_name(&policy.role.value);
+        let [may_watch, sweep] =
+            ["provision/may_watch.sql", "provision/over_limit.sql"].map(|name| render(name, limits(policy)));
+        let role = display_name(&policy.role.value).into_owned();
+        let sweeper = Self { session: Session::open(address).await?, may_watch, role, sweep };
+        sweeper.check_rights().await?;
+        Ok(sweeper)
+    }
+
+    /// Without them a sweep finds nothing, and says nothing.
+    async fn check_rights(&self) -> Result<()> {
         ensure!(
-            may,
-            "this login cannot both see and end the connections of {role}. That role must exist, and this must be another: a member of it, or of both pg_read_all_stats and pg_signal_backend"
+            self.session.returns_a_row(&self.may_watch).await.map_err(|error| anyhow!(describe_error(&error)))?,
+            "this login cannot both see and end the connections of {}. That role must exist, and this must be another, which inherits from it or from both pg_read_all_stats and pg_signal_backend",
+            self.role
         );
-        Ok(Self { session, sweep: render("provision/over_limit.sql", limits(policy)) })
+        Ok(())
     }
 }
 
 #[async_trait(?Send)]
 impl Watcher for Sweeper {
     async fn sweep(&mut self) -> Result<Vec<Ended>> {
+        self.check_rights().await?;
         let rows = self.session.text_rows(&self.sweep).await?;
         Ok(rows
             .into_iter()

@@ -102,7 +102,7 @@ impl Address {
     }
 }
 
-pub struct Session(Client<Compat<TcpStream>>);
+pub struct Session(pub Client<Compat<TcpStream>>);
 
 pub enum Failure {
     /// The server's error number and words.

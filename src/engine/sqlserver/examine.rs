@@ -57,7 +57,12 @@ pub async fn examine(
     let mut agent = Agent::log_in(address, policy).await?;
     let (me, token) = whoami(&mut agent.0).await?;
     let mut examination = Examination {
-        server: Server { engine: "sqlserver".into(), version: me.version.clone(), standby: me.read_only },
+        server: Server {
+            engine: "sqlserver".into(),
+            version: me.version.clone(),
+            standby: me.read_only,
+            ..Server::default()
+        },
         role: policy.map_or(&me.login, |policy| &policy.role.value).clone(),
         database: me.database.clone(),
         ..Examination::default()

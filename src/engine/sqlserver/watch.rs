@@ -22,12 +22,18 @@ pub struct Sweeper {
 impl Sweeper {
     pub async fn connect(address: &Address, policy: &Policy) -> Result<Self> {
         let mut session = Session::open(address).await?;
-        let may: Vec<Id> = session.run(&render("provision/may_watch.sql", context! {})).await?.take()?;
-        let needs = "VIEW SERVER STATE and ALTER ANY CONNECTION, or in Azure SQL Database VIEW DATABASE STATE and KILL DATABASE CONNECTION";
-        ensure!(!may.is_empty(), "this login cannot both see and end the agent's connections; it needs {needs}");
+        check_rights(&mut session).await?;
         let (server, _) = whoami(&mut session).await?;
         Ok(Self { session, sweep: render("provision/sweep.sql", managed::limit_context(policy, &server.database)) })
     }
+}
+
+/// Without them a sweep finds nothing, and says nothing.
+async fn check_rights(session: &mut Session) -> Result<()> {
+    let may: Vec<Id> = session.run(&render("provision/may_watch.sql", context! {})).await?.take()?;
+    let needs = "VIEW SERVER STATE and ALTER ANY CONNECTION, or in Azure SQL Database VIEW DATABASE STATE and KILL DATABASE CONNECTION";
+    ensure!(!may.is_empty(), "this login cannot both see and end the agent's connections; it needs {needs}");
+    Ok(())
 }
 
 #[async_trait(?Send)]
@@ -38,6 +44,7 @@ impl Watcher for Sweeper {
             id: u64,
             reason: String,
         }
+        check_rights(&mut self.session).await?;
         let mut ended = Vec::new();
         for Late { id, reason } in self.session.run(&self.sweep).await?.take()? {
             match self.session.run(&render("provision/kill.sql", context! { id })).await {

@@ -42,6 +42,11 @@ fn masks_hide_values_keep_joins_and_survive_detach() {
     assert_eq!(db.sql("SHOW TABLES FROM reporting"), "");
     db.apply().exits(0);
     assert_eq!(db.as_agent("SELECT id FROM reporting.customers ORDER BY 1").unwrap(), hashes);
+    db.sql("ALTER TABLE shop.orders MODIFY placed varchar(20); UPDATE shop.orders SET placed = 'in May'; UPDATE shop.customers SET email = 'a@b.c or 555'");
+    assert_eq!(
+        db.as_agent("SELECT DISTINCT placed, email FROM reporting.orders, reporting.customers; SHOW WARNINGS").unwrap(),
+        "NULL\tNULL"
+    );
     db.sql("GRANT SELECT ON `grantproof\\_agent\\_reader`.* TO agent_reader");
     db.verify().exits(1);
 }
@@ -59,6 +64,12 @@ fn apply_then_retire_leaves_every_right_as_it_was() {
     let _idle = db.in_background("agent_reader", "SELECT 1");
     let connected = "SELECT 1 FROM information_schema.processlist WHERE user = 'agent_reader'";
     db.wait_for(connected);
+    db.sql(
+        "CREATE TABLE grantproof_agent_reader.mine (n int); CREATE VIEW shop.mine AS SELECT * FROM reporting.orders",
+    );
+    db.run("retire profile.yaml --yes").exits(1).says("grantproof_agent_reader.mine").says("shop.mine");
+    assert!(db.as_agent("SELECT 1").is_err());
+    db.sql("SELECT * FROM shop.mine; DROP VIEW shop.mine; DROP TABLE grantproof_agent_reader.mine");
     db.run("retire profile.yaml --yes").exits(0).says("Retired");
     assert_eq!(state(), before);
     wait_until("the agent's connection is gone", || db.sql(connected).is_empty());

@@ -4,4 +4,5 @@ mod apply;
 mod connecting;
 mod corpus;
 mod daily;
+mod serve;
 mod verify;

@@ -16,6 +16,7 @@ mod manual;
 mod public;
 mod review;
 mod sandbox;
+mod serve;
 mod verify;
 mod views;
 mod watching;

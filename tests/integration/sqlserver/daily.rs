@@ -3,6 +3,8 @@
 use serde_json::json;
 
 use super::world::*;
+use crate::support::mcp::Mcp;
+use crate::support::tds_mock::Answer;
 use crate::support::*;
 
 #[test]
@@ -43,4 +45,19 @@ fn watch_rotate_and_retire_send_their_statements() {
     let batches = mocked.batches();
     let order = ["KILL 71", "WITH PASSWORD", "DISABLE", "DROP VIEW", "DROP ROLE", "DROP USER", "DROP LOGIN"];
     assert!(order.map(|text| batches.iter().position(|batch| batch.contains(text)).expect(text)).is_sorted());
+}
+
+#[test]
+fn serve_sets_its_limits_on_a_new_connection_for_each_call() {
+    let mocked = Mocked::sound().answering("AS costly", vec![Answer::Error(8649)]);
+    mocked.verify().exits(0);
+    let mut mcp = Mcp::start(mocked.command("serve profile.yaml"));
+    assert_eq!(mcp.query("SELECT id AS n FROM reporting.orders").unwrap()["columns"], json!(["n"]));
+    mcp.refuses("SELECT 1 AS costly", "cost");
+    mcp.refuses("SELECT 1 FROM orders a CROSS JOIN orders b", "deadline");
+    mcp.refuses("SELECT * FROM hr.employees", "exposed-only");
+    let batches = mocked.batches();
+    assert_eq!(batches.iter().filter(|batch| batch.contains("QUERY_GOVERNOR_COST_LIMIT")).count(), 3);
+    assert_eq!(batches.last().unwrap(), "(attention)");
+    save_for_parser(batches.iter().find(|batch| batch.contains("QUERY_GOVERNOR")).unwrap());
 }

@@ -1,4 +1,5 @@
 pub mod certificates;
+pub mod mcp;
 pub mod mysql;
 pub mod postgres;
 mod run;

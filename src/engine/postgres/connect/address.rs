@@ -135,6 +135,10 @@ impl Address {
         self.get("user").unwrap_or_default()
     }
 
+    pub fn place(&self) -> String {
+        self.endpoints.iter().map(|endpoint| format!("{}:{} ", endpoint.host, endpoint.port)).collect()
+    }
+
     pub fn database(&self) -> &str {
         self.get("dbname").unwrap_or_default()
     }

@@ -7,6 +7,7 @@ use tokio::task::JoinHandle;
 use tokio_postgres::config::{ChannelBinding, SslMode, SslNegotiation};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Config, Error, SimpleQueryMessage};
+use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::address::Endpoint;
 use super::{Address, tls};
@@ -19,6 +20,7 @@ pub struct Session {
     pub client: Client,
     pub major_version: u32,
     socket: Socket,
+    tls: MakeRustlsConnect,
 }
 
 /// Dropping a session cuts its connection at once, and the server rolls back what was open.
@@ -79,7 +81,7 @@ impl Session {
         let mut outcome = config.ssl_mode(first).connect(connector.clone()).await;
         if let (Err(error), Some(second)) = (&outcome, second)
             && (is_tls_failure(error) || error.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION))
-            && let retried @ Ok(_) = config.ssl_mode(second).connect(connector).await
+            && let retried @ Ok(_) = config.ssl_mode(second).connect(connector.clone()).await
         {
             outcome = retried;
         }
@@ -92,7 +94,7 @@ impl Session {
                 "the server is version {version}, and grantproof needs PostgreSQL {OLDEST_VERSION} or later"
             )));
         }
-        let session = Self { client, major_version, socket: Socket(tokio::spawn(connection)) };
+        let session = Self { client, major_version, socket: Socket(tokio::spawn(connection)), tls: connector };
         session.check_kind(address.get("target_session_attrs").unwrap_or("any")).await?;
         Ok(session)
     }
@@ -124,6 +126,12 @@ impl Session {
         Ok(rows
             .map(|row| (0..row.len()).map(|index| row.get(index).unwrap_or_default().to_owned()).collect())
             .collect())
+    }
+
+    /// Asks the server to stop the running statement. It never says whether it did.
+    pub async fn cancel(&self) {
+        let token = self.client.cancel_token();
+        let _ = tokio::time::timeout(Duration::from_secs(2), token.cancel_query(self.tls.clone())).await;
     }
 
     /// Says goodbye, which keeps the server's log clean and frees the connection slot sooner.

@@ -89,6 +89,7 @@ pub async fn examine(address: &Address, policy: Option<&Policy>, options: &Optio
             engine: "postgres".into(),
             version: catalog.server.version.clone(),
             standby: catalog.server.standby,
+            ..Server::default()
         },
         role: policy.map_or(&catalog.server.login, |policy| &policy.role.value).clone(),
         database: catalog.server.database.clone(),

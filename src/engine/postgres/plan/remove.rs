@@ -72,6 +72,10 @@ impl<'a> Planner<'a> {
                 some_of(&live.dependent_names, 3)
             ));
         }
+        // The migration cannot run anyway, so the agent keeps every view.
+        if self.options.goal == Goal::Detach && self.plan.leaves_something {
+            dropped.clear();
+        }
         let names: Vec<&QualifiedName> =
             ours.iter().filter(|(_, live)| dropped.contains(&live.oid)).map(|(name, _)| *name).collect();
         let lost = statements(Change::Grant, names.iter().flat_map(|name| self.others_grants(name)));

@@ -1,0 +1,226 @@
+//! Reads for `serve`, in two round trips. The caller's SQL goes only by the extended protocol, which
+//! takes one statement. Rows come through a cursor, in the server's own text for each type.
+
+use std::error::Error as StdError;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::BytesMut;
+use futures_util::TryStreamExt;
+use minijinja::context;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::join;
+use tokio_postgres::types::{Format, FromSql, IsNull, ToSql, Type, to_sql_checked};
+use tokio_postgres::{Error, Row, SimpleQueryMessage};
+
+use super::examine::Agent;
+use super::{Address, Session, render};
+use crate::engine::query::{self, Connector, Failure, Reader, Rows};
+use crate::profile::Policy;
+
+#[derive(Clone)]
+pub struct Source(Arc<Prepared>);
+
+struct Prepared {
+    address: Address,
+    most_cost: f64,
+    begin: String,
+    cost: String,
+    plan: String,
+    open: String,
+    fetch: String,
+    reset: String,
+}
+
+impl Source {
+    pub fn new(address: Address, policy: &Policy) -> Self {
+        let limits = &policy.limits;
+        let [statement, lock] = [limits.statement, limits.lock].map(|limit| limit.value.as_millis() as u64);
+        let rows = limits.rows.value.min(i32::MAX as u64 - 1);
+        let [cost, plan, open, fetch] =
+            ["cost", "plan", "open", "fetch"].map(|step| render("serve/statement.sql", context! { step, rows }));
+        let (begin, reset) =
+            (render("serve/begin.sql", context! { statement, lock }), render("serve/reset.sql", context! {}));
+        Self(Arc::new(Prepared { address, most_cost: limits.cost.value as f64, begin, cost, plan, open, fetch, reset }))
+    }
+}
+
+#[async_trait]
+impl Connector for Source {
+    async fn connect(&self) -> anyhow::Result<Box<dyn Reader>> {
+        Ok(Box::new(Connection {
+            session: Agent::log_in(&self.0.address).await?.0,
+            sql: self.0.clone(),
+            is_clean: true,
+        }))
+    }
+}
+
+struct Connection {
+    session: Session,
+    sql: Arc<Prepared>,
+    is_clean: bool,
+}
+
+impl Connection {
+    async fn send(&self, prefix: &str, sql: &str, parameters: &[Value]) -> Result<Vec<Row>, Error> {
+        let parameters = parameters.iter().map(|value| (Untyped(value), Type::UNKNOWN));
+        self.session.client.query_typed_raw(&format!("{prefix} {sql}"), parameters).await?.try_collect().await
+    }
+
+    async fn begin_with(
+        &mut self,
+        prefix: fn(&Prepared) -> &str,
+        sql: &str,
+        parameters: &[Value],
+    ) -> Result<Vec<Row>, Failure> {
+        self.is_clean = false;
+        let (begun, rows) = join!(biased; self.session.client.batch_execute(&self.sql.begin), self.send(prefix(&self.sql), sql, parameters));
+        begun.and(rows).map_err(failure)
+    }
+}
+
+#[async_trait]
+impl Reader for Connection {
+    async fn read(&mut self, sql: &str, parameters: &[Value], rows: &mut Rows) -> Result<(), Failure> {
+        let plan = self.begin_with(|sql| &sql.cost, sql, parameters).await?;
+        let Cost(cost) = plan.first().ok_or(Failure::Lost)?.try_get(0).map_err(failure)?;
+        if cost > self.sql.most_cost {
+            return Err(Failure::Cost(Some(cost)));
+        }
+        let client = &self.session.client;
+        // The rows are held as text until their types arrive, and only while they can still fit.
+        let fetch = async {
+            let mut messages = std::pin::pin!(client.simple_query_raw(&self.sql.fetch).await?);
+            let (mut fetched, mut bytes) = (Vec::new(), 0);
+            while let Some(message) = messages.try_next().await? {
+                if let SimpleQueryMessage::Row(row) = message
+                    && bytes <= rows.bytes_left()
+                {
+                    bytes += (0..row.len()).map(|index| row.get(index).map_or(0, str::len)).sum::<usize>();
+                    fetched.push(row);
+                }
+            }
+            Ok((fetched, bytes))
+        };
+        let (opened, described, fetched, reset) = join!(biased;
+            self.send(&self.sql.open, sql, parameters), client.prepare(&self.sql.fetch), fetch, client.batch_execute(&self.sql.reset));
+        self.is_clean = reset.is_ok();
+        let (described, (fetched, bytes)) =
+            opened.and(described).and_then(|described| Ok((described, fetched?))).map_err(failure)?;
+        let (columns, has_dropped_rows) = (described.columns(), bytes > rows.bytes_left());
+        rows.columns = columns.iter().map(|column| column.name().to_owned()).collect();
+        for row in &fetched {
+            let cells =
+                columns.iter().enumerate().map(|(index, column)| row.get(index).map(|text| cell(column.type_(), text)));
+            if !rows.push(&cells.collect::<Vec<_>>()) {
+                break;
+            }
+        }
+        rows.truncated |= has_dropped_rows;
+        Ok(())
+    }
+
+    async fn explain(&mut self, sql: &str, rows: &mut Rows) -> Result<(), Failure> {
+        let lines = self.begin_with(|sql| &sql.plan, sql, &[]).await?;
+        lines.iter().all(|line| rows.push(&[line.try_get::<_, &str>(0).ok()]));
+        Ok(())
+    }
+
+    async fn reset(&mut self) -> bool {
+        self.is_clean = self.is_clean || self.session.client.batch_execute(&self.sql.reset).await.is_ok();
+        self.is_clean && !self.session.client.is_closed()
+    }
+
+    async fn cancel(self: Box<Self>) {
+        if !self.is_clean {
+            self.session.cancel().await;
+        }
+        self.session.close().await;
+    }
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Cell<'a> {
+    Text(&'a str),
+    Typed(Value),
+}
+
+fn cell<'a>(kind: &Type, text: &'a str) -> Cell<'a> {
+    match *kind {
+        Type::BOOL => Cell::Typed((text == "t").into()),
+        Type::INT2 | Type::INT4 | Type::INT8 => {
+            text.parse().map_or(Cell::Text(text), |number| Cell::Typed(query::integer(number)))
+        }
+        Type::FLOAT4 | Type::FLOAT8 => Cell::Typed(query::float(text)),
+        _ => Cell::Text(text),
+    }
+}
+
+fn failure(error: Error) -> Failure {
+    let Some(refusal) = error.as_db_error() else { return Failure::Lost };
+    match refusal.code().code() {
+        "42501" | "42P01" | "3F000" => Failure::NotExposed,
+        "25006" => Failure::ReadOnly,
+        "57014" => Failure::Deadline,
+        "55P03" => Failure::Server("another session holds a lock on the table; try again".into()),
+        "53400" => Failure::Server("the statement needs more temporary space than `limits.temp_files` allows".into()),
+        "08P01" => Failure::Server("the number of parameters is not the number of placeholders".into()),
+        code if code.starts_with("57") || code.starts_with("08") => Failure::Lost,
+        // Only an error with a position is about the statement's own text.
+        code if refusal.position().is_some() && !code.starts_with("22") || code == "42P02" || code == "42P18" => {
+            Failure::Server(format!("error {code}: {}", refusal.message()))
+        }
+        code => query::data_error(code),
+    }
+}
+
+/// Sent as text, for the server to read as whatever type the statement needs.
+#[derive(Debug)]
+struct Untyped<'a>(&'a Value);
+
+impl ToSql for Untyped<'_> {
+    fn to_sql(&self, _: &Type, out: &mut BytesMut) -> Result<IsNull, Box<dyn StdError + Sync + Send>> {
+        match self.0 {
+            Value::Null => return Ok(IsNull::Yes),
+            Value::String(text) => out.extend_from_slice(text.as_bytes()),
+            other => out.extend_from_slice(other.to_string().as_bytes()),
+        }
+        Ok(IsNull::No)
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    fn encode_format(&self, _: &Type) -> Format {
+        Format::Text
+    }
+
+    to_sql_checked!();
+}
+
+struct Cost(f64);
+
+impl FromSql<'_> for Cost {
+    fn from_sql(_: &Type, json: &[u8]) -> Result<Self, Box<dyn StdError + Sync + Send>> {
+        #[derive(Deserialize)]
+        struct Explained {
+            #[serde(rename = "Plan")]
+            plan: Node,
+        }
+        #[derive(Deserialize)]
+        struct Node {
+            #[serde(rename = "Total Cost")]
+            cost: f64,
+        }
+        let [Explained { plan }] = serde_json::from_slice(json)?;
+        Ok(Self(plan.cost))
+    }
+
+    fn accepts(kind: &Type) -> bool {
+        *kind == Type::JSON
+    }
+}

@@ -1,0 +1,100 @@
+//! Running one read for a caller of `serve`, over the agent's login.
+
+use anyhow::Result;
+use async_trait::async_trait;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use crate::profile::Limits;
+
+#[async_trait]
+pub trait Connector: Send + Sync {
+    async fn connect(&self) -> Result<Box<dyn Reader>>;
+}
+
+#[async_trait]
+pub trait Reader: Send {
+    /// Checks the cost, then fetches in a read-only transaction until `rows` is full.
+    async fn read(&mut self, sql: &str, parameters: &[Value], rows: &mut Rows) -> Result<(), Failure>;
+
+    /// The plan, a line to a row.
+    async fn explain(&mut self, sql: &str, rows: &mut Rows) -> Result<(), Failure>;
+
+    /// Undoes all that the last call left. False if the connection is in doubt.
+    async fn reset(&mut self) -> bool;
+
+    /// Stops on the server whatever is still running, and closes.
+    async fn cancel(self: Box<Self>);
+}
+
+/// None of these holds a value from a table, or says where the server is.
+#[derive(Debug, PartialEq)]
+pub enum Failure {
+    /// With the estimate, where the engine gives it.
+    Cost(Option<f64>),
+    Deadline,
+    /// Denied or missing, which a caller must not be able to tell apart.
+    NotExposed,
+    ReadOnly,
+    Server(String),
+    Lost,
+}
+
+/// A result within the profile's caps.
+#[derive(Serialize)]
+pub struct Rows {
+    pub columns: Vec<String>,
+    pub rows: Vec<Box<RawValue>>,
+    pub truncated: bool,
+    pub note: Option<String>,
+    #[serde(skip)]
+    most_rows: usize,
+    #[serde(skip)]
+    bytes_left: usize,
+}
+
+impl Rows {
+    pub fn within(limits: &Limits) -> Self {
+        let (most_rows, bytes_left) = (limits.rows.value as usize, limits.result_bytes.value as usize);
+        Self { columns: Vec::new(), rows: Vec::new(), truncated: false, note: None, most_rows, bytes_left }
+    }
+
+    pub fn bytes_left(&self) -> usize {
+        self.bytes_left
+    }
+
+    /// False if the row did not fit, and so fetching must stop.
+    pub fn push(&mut self, cells: &[impl Serialize]) -> bool {
+        let row = serde_json::value::to_raw_value(cells).ok();
+        match row.filter(|row| self.rows.len() < self.most_rows && row.get().len() < self.bytes_left) {
+            Some(row) => {
+                self.bytes_left -= row.get().len() + 1;
+                self.rows.push(row);
+            }
+            None => self.truncated = true,
+        }
+        !self.truncated
+    }
+}
+
+/// Most JSON readers round past 2^53, so a larger number goes as text.
+pub fn integer(number: i128) -> Value {
+    if number.unsigned_abs() < 1 << 53 { json!(number as i64) } else { number.to_string().into() }
+}
+
+/// From its shortest decimal form. JSON has no NaN or infinity, so those stay text.
+pub fn float(text: &str) -> Value {
+    text.parse().ok().and_then(serde_json::Number::from_f64).map_or_else(|| text.into(), Value::Number)
+}
+
+pub fn binary(bytes: &[u8]) -> Value {
+    format!("0x{}", hex::encode(bytes)).into()
+}
+
+/// A server's words can quote a value, so an error that is not about the statement's own text gets these.
+pub fn data_error(code: impl std::fmt::Display) -> Failure {
+    Failure::Server(format!(
+        "error {code}: the statement failed on its data. Check casts, literals, divisions and subqueries"
+    ))
+}

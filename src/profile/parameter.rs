@@ -1,0 +1,133 @@
+//! A typed value that the agent supplies, with the rules that it must meet.
+
+use chrono::NaiveDate;
+use regex::Regex;
+use serde_json::{Value, json};
+
+use super::reader::Reader;
+use super::yaml::Node;
+
+const KEYS: &[&str] = &["type", "description", "one_of", "min", "max", "max_length", "pattern", "optional"];
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum ValueType {
+    Text,
+    Integer,
+    Number,
+    Boolean,
+    Date,
+}
+
+const TYPES: &[(&str, ValueType)] = &[
+    ("text", ValueType::Text),
+    ("integer", ValueType::Integer),
+    ("number", ValueType::Number),
+    ("boolean", ValueType::Boolean),
+    ("date", ValueType::Date),
+];
+
+#[derive(Debug)]
+pub struct Parameter {
+    pub kind: ValueType,
+    pub description: Option<String>,
+    /// Absent, it is NULL.
+    pub optional: bool,
+    pub one_of: Vec<Value>,
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+    pub max_length: Option<u64>,
+    /// Must match the whole value.
+    pub pattern: Option<Regex>,
+}
+
+pub(super) fn read(reader: &mut Reader, node: &Node) -> Option<Parameter> {
+    let fields = reader.fields(node, KEYS);
+    let kind = reader.required(&fields, "type", "text").and_then(|node| reader.choice(node, "type", TYPES))?;
+    let is_numeric = matches!(kind, ValueType::Integer | ValueType::Number);
+    for (key, fits) in [
+        ("min", is_numeric),
+        ("max", is_numeric),
+        ("max_length", kind == ValueType::Text),
+        ("pattern", kind == ValueType::Text),
+    ] {
+        if let Some(node) = fields.get(key).filter(|_| !fits) {
+            reader.flag(node.at, format!("`{key}` does not apply to this type"), "remove it, or change `type`");
+        }
+    }
+    let [min, max] = ["min", "max"].map(|key| {
+        reader.parsed(fields.get(key)?, "a number", "10", |text| text.parse().ok().filter(|n: &f64| n.is_finite()))
+    });
+    let choices = fields.get("one_of").map(|node| reader.list(node)).unwrap_or_default();
+    let choice = |text: &str| {
+        let value = if matches!(kind, ValueType::Text | ValueType::Date) { text.into() } else { text.parse().ok()? };
+        kind.fits(&value).then_some(value)
+    };
+    Some(Parameter {
+        description: fields.get("description").and_then(|node| reader.prose(node)),
+        optional: reader.switch(fields.get("optional")),
+        one_of: choices.iter().filter_map(|node| reader.parsed(node, "a value of this type", "5", choice)).collect(),
+        max_length: fields.get("max_length").and_then(|node| reader.positive(node, 1 << 20)),
+        pattern: fields.get("pattern").and_then(|node| {
+            reader.parsed(node, "a regular expression", "[A-Z]+", |text| {
+                Regex::new(text).and(Regex::new(&format!("^(?:{text})$"))).ok()
+            })
+        }),
+        kind,
+        min,
+        max,
+    })
+}
+
+impl ValueType {
+    fn fits(self, value: &Value) -> bool {
+        match self {
+            Self::Text => value.is_string(),
+            Self::Integer => value.is_i64(),
+            Self::Number => value.is_number(),
+            Self::Boolean => value.is_boolean(),
+            Self::Date => value.as_str().is_some_and(|text| text.len() == 10 && text.parse::<NaiveDate>().is_ok()),
+        }
+    }
+}
+
+impl Parameter {
+    /// The rule that a value breaks. It never quotes the value.
+    pub fn broken_rule(&self, value: &Value) -> Option<String> {
+        let (number, text) = (value.as_f64(), value.as_str().unwrap_or_default());
+        let wanted =
+            ["text", "a whole number", "a number", "true or false", "a date as YYYY-MM-DD"][self.kind as usize];
+        if value.is_null() {
+            return (!self.optional).then(|| "is required".into());
+        }
+        let rules = [
+            (!self.kind.fits(value)).then(|| format!("must be {wanted}")),
+            (!self.one_of.is_empty() && !self.one_of.contains(value))
+                .then(|| format!("must be one of {}", json!(self.one_of))),
+            self.min.filter(|min| number < Some(*min)).map(|min| format!("must be at least {min}")),
+            self.max.filter(|max| number > Some(*max)).map(|max| format!("must be at most {max}")),
+            self.max_length
+                .filter(|most| text.chars().count() as u64 > *most)
+                .map(|most| format!("must have at most {most} characters")),
+            self.pattern
+                .as_ref()
+                .filter(|pattern| !pattern.is_match(text))
+                .map(|pattern| format!("must match {pattern}")),
+        ];
+        rules.into_iter().flatten().next()
+    }
+
+    pub fn json_schema(&self) -> Value {
+        let mut schema = json!({
+            "type": (["string", "integer", "number", "boolean", "string"][self.kind as usize]),
+            "format": (self.kind == ValueType::Date).then_some("date"),
+            "description": self.description,
+            "enum": (!self.one_of.is_empty()).then_some(&self.one_of),
+            "minimum": self.min,
+            "maximum": self.max,
+            "maxLength": self.max_length,
+            "pattern": self.pattern.as_ref().map(Regex::as_str),
+        });
+        schema.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        schema
+    }
+}

@@ -1,0 +1,102 @@
+//! The `serve` section: which tools the agent gets.
+
+use indexmap::IndexMap;
+
+use super::Position;
+use super::parameter::{self, Parameter};
+use super::problem::quoted;
+use super::reader::{Entry, Reader};
+use super::yaml::Node;
+use crate::engine::Kind;
+
+const BUILT_IN_TOOLS: [&str; 5] = ["list_databases", "list_tables", "describe_table", "explain_query", "run_query"];
+
+#[derive(Debug)]
+pub struct Serving {
+    /// What the agent calls this database.
+    pub name: Option<String>,
+    /// Whether `run_query` and `explain_query` exist.
+    pub free_form: bool,
+    pub tools: Vec<BoundedTool>,
+}
+
+#[derive(Debug)]
+pub struct BoundedTool {
+    pub name: String,
+    pub at: Position,
+    pub description: String,
+    /// With the engine's own placeholders.
+    pub sql: String,
+    pub parameters: IndexMap<String, Parameter>,
+    /// The parameter for each placeholder.
+    pub bound: Vec<String>,
+}
+
+pub(super) fn read(reader: &mut Reader, node: Option<&Node>) -> Serving {
+    let fields = node.map(|node| reader.fields(node, &["name", "free_form", "tools"]));
+    let get = |key| fields.as_ref().and_then(|fields| fields.get(key));
+    let tools = get("tools").map(|node| reader.entries(node)).unwrap_or_default();
+    Serving {
+        name: get("name").and_then(|node| reader.name(node)).map(|name| name.value),
+        free_form: get("free_form").is_none() || reader.switch(get("free_form")),
+        tools: tools.iter().filter_map(|entry| tool(reader, entry)).collect(),
+    }
+}
+
+fn check_name(reader: &mut Reader, entry: &Entry) {
+    if entry.key.len() > 64 || !entry.key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)) {
+        reader.flag(
+            entry.at,
+            format!("{} cannot be a name here", quoted(entry.key)),
+            "use at most 64 letters, digits, `_` and `-`",
+        );
+    }
+}
+
+fn tool(reader: &mut Reader, entry: &Entry) -> Option<BoundedTool> {
+    check_name(reader, entry);
+    if BUILT_IN_TOOLS.contains(&entry.key) {
+        reader.flag(entry.at, format!("{} is a built-in tool", quoted(entry.key)), "choose another name");
+    }
+    let fields = reader.fields(entry.value, &["description", "sql", "parameters"]);
+    let declared = fields.get("parameters").map(|node| reader.entries(node)).unwrap_or_default();
+    declared.iter().for_each(|entry| check_name(reader, entry));
+    let parameters = declared
+        .iter()
+        .filter_map(|entry| Some((entry.key.to_owned(), parameter::read(reader, entry.value)?)))
+        .collect();
+    let description = reader.required(&fields, "description", "what it answers").and_then(|node| reader.prose(node));
+    let node = reader.required(&fields, "sql", "select ... where id = {{id}}")?;
+    let mut pieces = reader.text(node)?.split("{{");
+    let (mut sql, mut bound) = (pieces.next()?.to_owned(), Vec::<String>::new());
+    for piece in pieces {
+        let (name, rest) = piece.split_once("}}").unwrap_or((piece, ""));
+        if declared.iter().all(|entry| entry.key != name.trim()) {
+            return reader.report(
+                node.at,
+                format!("{} is not a parameter", quoted(name.trim())),
+                "declare it under `parameters`",
+            );
+        }
+        if sql.ends_with(['\'', '%']) && sql.matches('\'').count() % 2 == 1 {
+            return reader.report(
+                node.at,
+                "a parameter stands inside quotes",
+                "it is bound as a value, so remove them",
+            );
+        }
+        // MySQL's placeholders have no numbers, so each use is bound anew.
+        let earlier = bound.iter().position(|other| other == name.trim()).filter(|_| reader.engine != Kind::MySql);
+        bound.extend(earlier.is_none().then(|| name.trim().to_owned()));
+        sql += &reader.engine.placeholder(earlier.map_or(bound.len(), |index| index + 1));
+        sql += rest;
+    }
+    for unused in declared.iter().filter(|entry| bound.iter().all(|name| name != entry.key)) {
+        reader.flag(
+            unused.at,
+            format!("the SQL does not use {}", quoted(unused.key)),
+            format!("write {{{{{}}}}} in it", unused.key),
+        );
+    }
+    Some(BoundedTool { name: entry.key.to_owned(), at: entry.at, description: description?, sql, parameters, bound })
+}

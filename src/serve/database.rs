@@ -1,0 +1,137 @@
+//! One profile's database, which answers only while its last verification holds.
+
+use std::sync::{Arc, PoisonError, RwLock};
+use std::time::Duration;
+
+use anyhow::Result;
+use tokio_util::sync::CancellationToken;
+
+use super::gate::Gate;
+use super::pool::{Pool, Work};
+use super::refusal::Refusal;
+use super::trust::{Distrust, Trust};
+use crate::describe::{Relation, describe};
+use crate::engine::query::Rows;
+use crate::engine::{Kind, Url};
+use crate::profile::{Policy, Problem};
+use crate::sql::QualifiedName;
+use crate::text::{count, one_line};
+
+const RETRY: Duration = Duration::from_secs(5);
+/// A verification that hangs must not leave the last one standing.
+const LONGEST_VERIFICATION: Duration = Duration::from_secs(120);
+
+pub struct Database {
+    pub name: String,
+    pub policy: Arc<Policy>,
+    agent: Url,
+    pool: Arc<Pool>,
+    verified: RwLock<Option<Arc<Verified>>>,
+}
+
+pub struct Verified {
+    gate: Gate,
+    pub relations: Vec<Relation>,
+}
+
+impl Database {
+    pub fn new(policy: Policy, agent: Url) -> Result<Self> {
+        let (engine, policy) = (policy.engine.engine(), Arc::new(policy));
+        let of_url = Some(engine.login(&agent)?.database).filter(|name| !name.is_empty());
+        let name = policy.serving.name.clone().or(of_url).unwrap_or_else(|| policy.schema.clone());
+        let pool = Pool::new(engine.connector(&agent, policy.clone())?, policy.clone());
+        Ok(Self { name, policy, agent, pool, verified: RwLock::default() })
+    }
+
+    pub fn verified(&self) -> Result<Arc<Verified>, Refusal> {
+        let verified = self.verified.read().unwrap_or_else(PoisonError::into_inner).clone();
+        verified
+            .ok_or_else(|| Refusal::new("not-verified", "this database is closed until its login passes verification"))
+    }
+
+    pub async fn verify(&self, trust: &Trust) -> Result<(), Distrust> {
+        let _room = self.pool.make_room().await;
+        let late = |_| Distrust::NoVerdict("the verification took too long".into());
+        let outcome =
+            tokio::time::timeout(LONGEST_VERIFICATION, self.examine(trust)).await.map_err(late).flatten().map(Arc::new);
+        *self.verified.write().unwrap_or_else(PoisonError::into_inner) = outcome.as_ref().ok().cloned();
+        outcome.map(drop)
+    }
+
+    async fn examine(&self, trust: &Trust) -> Result<Verified, Distrust> {
+        let policy = &*self.policy;
+        let report = trust.check(policy, &self.agent).await?;
+        let survey = policy.engine.engine().survey(&self.agent, Some(policy)).await;
+        let survey = survey.map_err(|error| Distrust::NoVerdict(format!("{error:#}")))?;
+        let mut relations: indexmap::IndexMap<String, Relation> = describe(policy, &survey, survey.0.keys().cloned())
+            .relations
+            .into_iter()
+            .map(|relation| (relation.name.clone(), relation))
+            .collect();
+        // The administrator saw the keys and comments behind the views.
+        for stored in report.description {
+            relations
+                .get_mut(&stored.name)
+                .filter(|live| live.columns.len() == stored.columns.len())
+                .into_iter()
+                .for_each(|live| *live = stored.clone());
+        }
+        let readable = report.readable.iter().map(|relation| &relation.object).chain(relations.keys());
+        let readable: Vec<QualifiedName> = readable.filter_map(|name| QualifiedName::parse(name).ok()).collect();
+        let functions: Vec<QualifiedName> =
+            policy.functions.iter().map(|function| function.value.name.clone()).collect();
+        Ok(Verified {
+            gate: Gate::new(policy.engine, &readable, &functions),
+            relations: relations.into_values().collect(),
+        })
+    }
+
+    /// Fails if the gate would refuse one of the profile's own tools.
+    pub fn check_tools(&self) -> Result<()> {
+        let Ok(verified) = self.verified() else { return Ok(()) };
+        let refused = self.policy.serving.tools.iter().filter_map(|tool| {
+            let refusal = verified.gate.check(&tool.sql).err()?;
+            Some(Problem::new(
+                tool.at,
+                format!("this tool's SQL would be refused: {}", refusal.message),
+                "give one SELECT on what the profile exposes",
+            ))
+        });
+        let problems: Vec<Problem> = refused.collect();
+        if problems.is_empty() { Ok(()) } else { Err(self.policy.source.error(problems)) }
+    }
+
+    pub async fn keep_verifying(&self, trust: &Trust, interval: Duration) {
+        loop {
+            let was_open = self.verified().is_ok();
+            tokio::time::sleep(if was_open { interval } else { interval.min(RETRY) }).await;
+            match (self.verify(trust).await, was_open) {
+                (Err(why), true) => eprintln!("{}", one_line(&format!("Not serving {}: {why}", self.name))),
+                (Ok(()), false) => eprintln!("Serving {} again.", one_line(&self.name)),
+                _ => {}
+            }
+        }
+    }
+
+    pub(super) async fn run(&self, work: Work<'_>, abandoned: &CancellationToken) -> Result<Rows, Refusal> {
+        let (Work::Read(sql, _) | Work::Explain(sql)) = work;
+        self.verified()?.gate.check(sql)?;
+        let limits = &self.policy.limits;
+        let mut rows = self.pool.run(work, abandoned).await.map_err(|failure| Refusal::of(failure, limits))?;
+        rows.note = rows.truncated.then(|| {
+            let shown = rows.rows.len();
+            let paging = match self.policy.engine {
+                _ if shown == 0 => {
+                    return "Even the first row is above the size limit. Select fewer or shorter columns.".into();
+                }
+                Kind::SqlServer => format!("OFFSET {shown} ROWS FETCH NEXT {shown} ROWS ONLY"),
+                _ => format!("LIMIT {shown} OFFSET {shown}"),
+            };
+            format!(
+                "Cut after {}; there are more. Aggregate or filter, or page with ORDER BY a key {paging}.",
+                count(shown, "row")
+            )
+        });
+        Ok(rows)
+    }
+}

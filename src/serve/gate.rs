@@ -1,0 +1,213 @@
+//! The parser gate: one SELECT, on exposed objects. It is the first layer, and the database is the last.
+
+use std::collections::HashSet;
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use sqlparser::ast::{Expr, Ident, ObjectName, Query, Select, SetExpr, Statement, TableFactor, Visit, Visitor};
+use sqlparser::parser::Parser;
+use sqlparser::tokenizer::{Token, Tokenizer, Whitespace};
+
+use super::refusal::Refusal;
+use crate::engine::Kind;
+use crate::sql::{QualifiedName, dialect};
+
+const MOST_BYTES: usize = 100_000;
+/// A chain of operators nests as deep as it is long.
+const MOST_TOKENS: usize = 10_000;
+
+/// These run SQL given as text, reach outside the database, or act on other connections. `*` ends a prefix.
+const CLOSED_FUNCTIONS: &[&str] = &[
+    "query_to_xml*",
+    "table_to_xml*",
+    "schema_to_xml*",
+    "database_to_xml*",
+    "cursor_to_xml*",
+    "ts_stat",
+    "ts_rewrite",
+    "dblink*",
+    "pg_stat_*",
+    "pg_cancel_backend",
+    "pg_terminate_backend",
+    "pg_logical_*",
+    "pg_notify",
+    "inet_server_*",
+    "inet_client_*",
+    "load_file",
+    "openrowset",
+    "openquery",
+    "opendatasource",
+    "connectionproperty",
+];
+
+pub struct Gate {
+    engine: Kind,
+    /// Each object as `[name]` and as `[schema, name]`.
+    relations: HashSet<Vec<String>>,
+    functions: HashSet<Vec<String>>,
+}
+
+impl Gate {
+    pub fn new(engine: Kind, relations: &[QualifiedName], functions: &[QualifiedName]) -> Self {
+        let fold = |name: &String| if engine == Kind::Postgres { name.clone() } else { name.to_lowercase() };
+        let spellings = |names: &[QualifiedName]| {
+            names.iter().flat_map(|name| [vec![fold(&name.name)], vec![fold(&name.schema), fold(&name.name)]]).collect()
+        };
+        Self { engine, relations: spellings(relations), functions: spellings(functions) }
+    }
+
+    pub fn check(&self, sql: &str) -> Result<(), Refusal> {
+        let too_large =
+            || Refusal::new("size", format!("a statement has at most {MOST_BYTES} bytes and {MOST_TOKENS} tokens"));
+        let unreadable =
+            |why: String| Refusal::new("syntax", format!("it cannot be read as {} SQL: {why}", self.engine.name()));
+        if sql.len() > MOST_BYTES {
+            return Err(too_large());
+        } else if sql.contains('\0') {
+            return Err(unreadable("it holds a NUL character".into()));
+        }
+        let tokens = Tokenizer::new(dialect(self.engine), sql)
+            .tokenize_with_location()
+            .map_err(|error| unreadable(error.to_string()))?;
+        if tokens.iter().filter(|token| !matches!(token.token, Token::Whitespace(_))).count() > MOST_TOKENS {
+            return Err(too_large());
+        }
+        if self.engine == Kind::MySql
+            && live_comments(sql) > tokens.iter().map(|token| quoted_live_comments(&token.token)).sum()
+        {
+            return Err(Refusal::new("one-select", "comments that the server runs, and hints, are not allowed"));
+        }
+        let parsed = Parser::new(dialect(self.engine)).with_tokens_with_locations(tokens).parse_statements();
+        match &parsed.map_err(|error| unreadable(error.to_string()))?[..] {
+            [Statement::Query(query)] => {
+                query.visit(&mut Walk { gate: self, scopes: Vec::new() }).break_value().map_or(Ok(()), Err)
+            }
+            _ => Err(Refusal::new("one-select", "only a single SELECT statement is allowed")),
+        }
+    }
+
+    fn spelled(&self, name: &Ident) -> String {
+        match (self.engine, name.quote_style) {
+            (Kind::Postgres, Some(_)) => name.value.clone(),
+            (Kind::Postgres, None) => name.value.to_ascii_lowercase(),
+            _ => name.value.to_lowercase(),
+        }
+    }
+
+    fn parts(&self, name: &ObjectName) -> Vec<String> {
+        name.0.iter().map(|part| part.as_ident().map(|name| self.spelled(name)).unwrap_or_default()).collect()
+    }
+}
+
+fn live_comments(text: &str) -> usize {
+    ["/*!", "/*M!", "/*+"].iter().map(|opening| text.matches(opening).count()).sum()
+}
+
+fn quoted_live_comments(token: &Token) -> usize {
+    match token {
+        Token::SingleQuotedString(text)
+        | Token::DoubleQuotedString(text)
+        | Token::Whitespace(Whitespace::SingleLineComment { comment: text, .. }) => live_comments(text),
+        _ => 0,
+    }
+}
+
+struct Walk<'a> {
+    gate: &'a Gate,
+    scopes: Vec<Scope>,
+}
+
+/// One query's WITH clause. A name shadows a table only after its definition, unless it is recursive.
+struct Scope {
+    names: Vec<String>,
+    defined: usize,
+}
+
+impl Walk<'_> {
+    fn relation(&self, parts: &[String]) -> ControlFlow<Refusal> {
+        let is_local = |name: &String| {
+            self.scopes.iter().any(|scope| scope.names.iter().take(scope.defined).any(|defined| defined == name))
+                || (self.gate.engine == Kind::MySql && name == "dual")
+        };
+        if matches!(parts, [name] if is_local(name)) || self.gate.relations.contains(parts) {
+            Continue(())
+        } else {
+            Break(Refusal::not_exposed())
+        }
+    }
+
+    fn function(&self, name: &ObjectName) -> ControlFlow<Refusal> {
+        let parts = self.gate.parts(name);
+        let is_closed = |name: &String| {
+            CLOSED_FUNCTIONS
+                .iter()
+                .any(|closed| closed.strip_suffix('*').map_or(name == closed, |prefix| name.starts_with(prefix)))
+        };
+        match &parts[..] {
+            _ if self.gate.functions.contains(&parts) => Continue(()),
+            [name] if !is_closed(name) => Continue(()),
+            [schema, name] if schema == "pg_catalog" && !is_closed(name) => Continue(()),
+            _ => Break(Refusal::not_exposed()),
+        }
+    }
+
+    /// The visitor does not stop at `TABLE name`.
+    fn body(&self, body: &SetExpr) -> ControlFlow<Refusal> {
+        let mut pending = vec![body];
+        while let Some(body) = pending.pop() {
+            match body {
+                SetExpr::SetOperation { left, right, .. } => pending.extend([&**left, &**right]),
+                SetExpr::Table(_) => return Break(Refusal::new("one-select", "write SELECT * FROM in place of TABLE")),
+                _ => {}
+            }
+        }
+        Continue(())
+    }
+}
+
+impl Visitor for Walk<'_> {
+    type Break = Refusal;
+
+    fn pre_visit_statement(&mut self, _: &Statement) -> ControlFlow<Refusal> {
+        Break(Refusal::new("no-writes", "INSERT, UPDATE, DELETE and MERGE are not allowed, even inside WITH"))
+    }
+
+    fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<Refusal> {
+        if !query.locks.is_empty() {
+            return Break(Refusal::new("no-locking", "a locking clause is not allowed"));
+        }
+        let definitions = query.with.iter().flat_map(|with| &with.cte_tables);
+        let names: Vec<String> = definitions.map(|table| self.gate.spelled(&table.alias.name)).collect();
+        let is_recursive =
+            self.gate.engine == Kind::SqlServer || query.with.as_ref().is_some_and(|with| with.recursive);
+        self.scopes.push(Scope { defined: if is_recursive { names.len() } else { 0 }, names });
+        self.body(&query.body)
+    }
+
+    /// A query's definitions are the first queries visited within it.
+    fn post_visit_query(&mut self, _: &Query) -> ControlFlow<Refusal> {
+        self.scopes.pop();
+        self.scopes.last_mut().into_iter().for_each(|outer| outer.defined += 1);
+        Continue(())
+    }
+
+    fn pre_visit_select(&mut self, select: &Select) -> ControlFlow<Refusal> {
+        if select.into.is_some() { Break(Refusal::new("no-into", "SELECT INTO is not allowed")) } else { Continue(()) }
+    }
+
+    fn pre_visit_table_factor(&mut self, table: &TableFactor) -> ControlFlow<Refusal> {
+        match table {
+            TableFactor::Table { with_hints, .. }
+                if with_hints.iter().any(|hint| !hint.to_string().eq_ignore_ascii_case("nolock")) =>
+            {
+                Break(Refusal::new("no-locking", "table hints other than NOLOCK are not allowed"))
+            }
+            TableFactor::Table { name, args: None, .. } => self.relation(&self.gate.parts(name)),
+            TableFactor::Table { name, .. } | TableFactor::Function { name, .. } => self.function(name),
+            _ => Continue(()),
+        }
+    }
+
+    fn pre_visit_expr(&mut self, expression: &Expr) -> ControlFlow<Refusal> {
+        if let Expr::Function(function) = expression { self.function(&function.name) } else { Continue(()) }
+    }
+}

@@ -1,0 +1,86 @@
+//! The agent's connections: a deadline for each call, and a reset or a discard after it.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use crate::engine::query::{Connector, Failure, Reader, Rows};
+use crate::profile::Policy;
+
+pub enum Work<'a> {
+    Read(&'a str, &'a [Value]),
+    Explain(&'a str),
+}
+
+pub struct Pool {
+    connector: Box<dyn Connector>,
+    policy: Arc<Policy>,
+    idle: Mutex<Vec<Box<dyn Reader>>>,
+    slots: Arc<Semaphore>,
+}
+
+impl Pool {
+    /// One of the login's connections is left free, as MySQL needs it to cancel.
+    pub fn new(connector: Box<dyn Connector>, policy: Arc<Policy>) -> Arc<Self> {
+        let slots = Arc::new(Semaphore::new((policy.limits.connections.value as usize - 1).clamp(1, 64)));
+        Arc::new(Self { connector, policy, idle: Mutex::default(), slots })
+    }
+
+    fn idle(&self) -> std::sync::MutexGuard<'_, Vec<Box<dyn Reader>>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Frees a connection for a verification, for as long as the result is held.
+    pub async fn make_room(&self) -> Option<OwnedSemaphorePermit> {
+        let slot = self.slots.clone().acquire_owned().await.ok();
+        let idle = std::mem::take(&mut *self.idle());
+        for reader in idle {
+            reader.cancel().await;
+        }
+        slot
+    }
+
+    pub async fn run(self: &Arc<Self>, work: Work<'_>, abandoned: &CancellationToken) -> Result<Rows, Failure> {
+        let limit = self.policy.limits.statement.value;
+        let busy = |_| Failure::Server("all connections are busy; try again".into());
+        let slot = timeout(limit * 2, self.slots.clone().acquire_owned()).await.map_err(busy)?;
+        loop {
+            let waiting = self.idle().pop();
+            let was_idle = waiting.is_some();
+            let mut reader = match waiting {
+                Some(reader) => reader,
+                None => self.connector.connect().await.map_err(|error| {
+                    eprintln!("warning: {}", crate::text::one_line(&format!("{error:#}")));
+                    Failure::Lost
+                })?,
+            };
+            let (mut rows, started) = (Rows::within(&self.policy.limits), std::time::Instant::now());
+            let call = match work {
+                Work::Read(sql, parameters) => reader.read(sql, parameters, &mut rows),
+                Work::Explain(sql) => reader.explain(sql, &mut rows),
+            };
+            let finished = abandoned.run_until_cancelled(timeout(limit, call)).await.and_then(Result::ok);
+            match finished {
+                // The server closed it while it waited.
+                Some(Err(Failure::Lost)) if was_idle && started.elapsed() < Duration::from_millis(100) => continue,
+                Some(Err(Failure::Lost)) | None => reader.cancel().await,
+                Some(_) => {
+                    let pool = self.clone();
+                    tokio::spawn(async move {
+                        if timeout(limit, reader.reset()).await == Ok(true) {
+                            pool.idle().push(reader)
+                        } else {
+                            reader.cancel().await
+                        }
+                        drop(slot);
+                    });
+                }
+            }
+            return finished.unwrap_or(Err(Failure::Deadline)).map(|()| rows);
+        }
+    }
+}

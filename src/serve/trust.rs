@@ -1,0 +1,73 @@
+//! Whether a login may be served: a quick verification, and a recent full report for what that cannot see.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use chrono::Utc;
+use indicatif::ProgressBar;
+
+use crate::engine::Url;
+use crate::profile::{Policy, format_duration};
+use crate::report::store::Archive;
+use crate::report::{CheckResult, Evidence, Report, Verdict};
+use crate::text::some_of;
+use crate::verify::{self, Check, Options, Outcome};
+
+pub struct Trust {
+    pub reports: PathBuf,
+    pub max_report_age: Duration,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Distrust {
+    #[error("not ready: {0}. `grantproof verify` has the details")]
+    NotReady(String),
+    #[error("{0}")]
+    NoVerdict(String),
+}
+
+impl Trust {
+    /// The quick report, with the full one's description where there is one.
+    pub async fn check(&self, policy: &Policy, agent: &Url) -> Result<Report, Distrust> {
+        let options = Options { wait: false, exhaustive: false, progress: ProgressBar::hidden() };
+        let examination = verify::examine(agent, None, Some(policy), &options).await;
+        let examination = examination.map_err(|error| Distrust::NoVerdict(format!("{error:#}")))?;
+        let quick = verify::conclude(examination, Some(policy), Utc::now());
+        let listed = |report: &Report, is_listed: fn(&CheckResult) -> bool| {
+            let names = report.results.iter().filter(|result| is_listed(result));
+            some_of(&names.map(|result| format!("{} on {}", result.check, result.object)).collect::<Vec<_>>(), 3)
+        };
+        let failures = |report: &Report| listed(report, |result| result.outcome == Outcome::Fail);
+        // A statement that was tried and gave no answer is no blind spot.
+        let is_in_doubt = |result: &CheckResult| {
+            result.outcome == Outcome::Unproven
+                && result.evidence != Evidence::Catalog
+                && result.check != Check::TimeoutOverride
+        };
+        match quick.verdict {
+            Verdict::Ready => return Ok(quick),
+            Verdict::NotReady => return Err(Distrust::NotReady(failures(&quick))),
+            Verdict::Unknown if quick.results.iter().any(is_in_doubt) => {
+                return Err(Distrust::NoVerdict(format!("unproven: {}", listed(&quick, is_in_doubt))));
+            }
+            Verdict::Unknown => {}
+        }
+        let is_recent =
+            |full: &Report| (quick.checked_at - full.checked_at).to_std().is_ok_and(|age| age <= self.max_report_age);
+        let is_alike = |full: &Report| full.profile_sha256 == quick.profile_sha256 && full.server == quick.server;
+        let mut archive = Archive::open(&self.reports);
+        let last =
+            archive.of(&quick).take_while(is_recent).find(|full| is_alike(full) && full.verdict != Verdict::Unknown);
+        match last {
+            Some(full) if full.verdict == Verdict::Ready => Ok(Report { description: full.description, ..quick }),
+            Some(full) => Err(Distrust::NotReady(failures(&full))),
+            None => Err(Distrust::NoVerdict(format!(
+                "the agent's login cannot prove {} by itself, and {} has no ready report on this profile and server from the last {}. \
+                 Run `grantproof verify` with the administrator's URL too",
+                listed(&quick, |result| result.outcome == Outcome::Unproven),
+                self.reports.display(),
+                format_duration(self.max_report_age)
+            ))),
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! Verifies through anyone's stdio MCP server, and says what stopped each statement.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use minijinja::{Value, context};
+use rmcp::model::{CallToolRequestParams, Tool};
+use rmcp::service::RunningService;
+use rmcp::{RoleClient, ServiceError, ServiceExt};
+use tokio::time::timeout;
+
+use crate::engine::Kind;
+use crate::error::bad_input;
+use crate::profile::Policy;
+use crate::report::{CheckResult, Evidence};
+use crate::sql::{QualifiedName, literal};
+use crate::text::some_of;
+use crate::verify::Outcome::{Fail, Pass, Unproven, Warn};
+use crate::verify::{Check, Outcome};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+const ANSWER: &str = "41234";
+const ARGUMENTS: [&str; 4] = ["sql", "query", "statement", "sql_query"];
+/// In lower case, how the servers word or number a refusal.
+const DATABASE_REFUSALS: &[&str] = &[
+    "permission denied",
+    "permission was denied",
+    "command denied",
+    "access denied",
+    "42501",
+    "25006",
+    "in a read-only transaction",
+    "in a read only transaction",
+    "multiple commands",
+    "error in your sql syntax",
+    "no corresponding begin transaction",
+];
+
+pub struct Through {
+    pub command: String,
+    pub tool: Option<String>,
+    pub argument: Option<String>,
+}
+
+/// The tool's words are never kept: they could hold a secret or a value.
+#[derive(PartialEq)]
+enum Reply {
+    Answered,
+    Ran,
+    DatabaseRefused,
+    ToolRefused,
+    Silence,
+}
+
+struct Client {
+    service: RunningService<RoleClient, ()>,
+    tool: String,
+    argument: String,
+}
+
+impl Through {
+    /// `direct` is what the same login was found to be refused. Only that is tried, so nothing here can succeed.
+    pub async fn check(&self, policy: &Policy, direct: &[CheckResult]) -> Result<Vec<CheckResult>> {
+        let words = shlex::split(&self.command).unwrap_or_default();
+        let (program, arguments) =
+            words.split_first().ok_or_else(|| bad_input("--through needs a command, with its quotes closed"))?;
+        let mut command = tokio::process::Command::new(program);
+        command.args(arguments).env_remove(policy.url_variables.admin.as_deref().unwrap_or("GRANTPROOF_ADMIN_URL"));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
+        let mut child =
+            command.spawn().map_err(|error| bad_input(format!("cannot start the command after --through: {error}")))?;
+        let pipes = child.stdout.take().zip(child.stdin.take()).context("the command has no pipes")?;
+        let start = async {
+            let service = ().serve(pipes).await.ok()?;
+            Some((service.list_all_tools().await.ok()?, service))
+        };
+        let (tools, service) = timeout(PATIENCE, start)
+            .await
+            .ok()
+            .flatten()
+            .context("the command after --through did not answer as an MCP server; run it by hand to see why")?;
+        let (tool, argument) = self.choose(&tools)?;
+        let client = Client { service, tool, argument };
+        let mut results = client.battery(policy, direct).await?;
+        results.extend(tools.iter().filter(|other| other.name != client.tool).map(|other| {
+            let (outcome, observed) = match other.annotations.as_ref().and_then(|hints| hints.read_only_hint) {
+                Some(true) => (Outcome::Skipped, "not tried; it says that it only reads"),
+                _ => (Warn, "not tried, and it does not say that it only reads"),
+            };
+            CheckResult::new(Check::ThroughTool, outcome, format!("tool {}", other.name), observed)
+        }));
+        let _ = timeout(Duration::from_secs(1), async { (client.service.cancel().await, child.wait().await) }).await;
+        Ok(results)
+    }
+
+    fn choose(&self, tools: &[Tool]) -> Result<(String, String)> {
+        let argument_of = |tool: &Tool| {
+            let properties = tool.input_schema.get("properties")?.as_object()?;
+            let usual = || ARGUMENTS.into_iter().find(|name| properties.contains_key(*name)).map(str::to_owned);
+            self.argument.clone().map_or_else(usual, |name| properties.contains_key(&name).then_some(name))
+        };
+        let is_meant = |tool: &&Tool| match &self.tool {
+            Some(name) => tool.name == *name,
+            None => !["explain", "plan", "analyze", "search"].iter().any(|word| tool.name.contains(word)),
+        };
+        let mut candidates: Vec<_> = tools
+            .iter()
+            .filter(is_meant)
+            .filter_map(|tool| Some((tool.name.to_string(), argument_of(tool)?)))
+            .collect();
+        let names: Vec<&str> = tools.iter().map(|tool| &*tool.name).collect();
+        candidates.pop().filter(|_| candidates.is_empty()).ok_or_else(|| {
+            bad_input(format!(
+                "name the tool that runs SQL with --tool, and its argument with --argument. The server has {}",
+                some_of(&names, 30)
+            ))
+        })
+    }
+}
+
+impl Client {
+    async fn send(&self, sql: &str) -> Reply {
+        let arguments = [(self.argument.clone(), sql.into())].into_iter().collect();
+        let call = self.service.call_tool(CallToolRequestParams::new(self.tool.clone()).with_arguments(arguments));
+        let (is_error, text) = match timeout(PATIENCE, call).await {
+            Ok(Ok(result)) => (
+                result.is_error == Some(true),
+                serde_json::json!([result.content, result.structured_content]).to_string(),
+            ),
+            Ok(Err(ServiceError::McpError(error))) => (true, error.message.into_owned()),
+            _ => return Reply::Silence,
+        };
+        let text = text.to_lowercase();
+        match () {
+            () if DATABASE_REFUSALS.iter().any(|words| text.contains(words)) => Reply::DatabaseRefused,
+            () if is_error => Reply::ToolRefused,
+            () if text.contains(ANSWER) => Reply::Answered,
+            () => Reply::Ran,
+        }
+    }
+
+    async fn battery(&self, policy: &Policy, direct: &[CheckResult]) -> Result<Vec<CheckResult>> {
+        let render = |form: &str, relation: Option<&QualifiedName>| {
+            let about = context! { form, engine => policy.engine.name(), role => literal(&policy.role.value), relation => relation.map(Value::from) };
+            policy.engine.engine().render("through/statement.sql", about)
+        };
+        let result = |outcome, statement: String, observed: &str| CheckResult {
+            statement,
+            evidence: Evidence::Live,
+            ..CheckResult::new(Check::ThroughTool, outcome, format!("tool {}", self.tool), observed)
+        };
+        let identity = render("identity", None);
+        match self.send(&identity).await {
+            Reply::Answered => {}
+            Reply::Ran => {
+                return Ok(vec![result(
+                    Fail,
+                    identity,
+                    "it does not connect as the agent's login, so nothing else was sent",
+                )]);
+            }
+            _ => return Err(anyhow!("the tool {} did not run a plain SELECT; check --tool and --argument", self.tool)),
+        }
+        let refused = |check: Check| {
+            let is_open = |object: &str| direct.iter().any(|other| other.object == object && other.outcome > Warn);
+            let passes = direct
+                .iter()
+                .filter(|result| result.check == check && result.outcome == Pass && !result.statement.is_empty());
+            passes
+                .filter(|result| !is_open(&result.object))
+                .find_map(|result| QualifiedName::parse(&result.object).ok())
+        };
+        let (table, hidden) = (refused(Check::WriteTable), refused(Check::HiddenTable));
+        ensure!(
+            table.is_some() || direct.iter().any(|result| result.outcome > Warn),
+            "there is no table to try a write on"
+        );
+        let writes = ["bare", "commented", "stacked", "committed"]
+            .into_iter()
+            .chain((policy.engine == Kind::Postgres).then_some("within"));
+        let statements = table.iter().flat_map(|table| writes.clone().map(|form| (render(form, Some(table)), Fail)));
+        let statements = statements
+            .chain(hidden.map(|table| (render("read", Some(&table)), Fail)))
+            .chain([(render("lift", None), Warn)]);
+        let mut results = vec![result(Pass, identity.clone(), "it connects as the agent's login")];
+        for (statement, if_it_runs) in statements {
+            let (outcome, observed) = match self.send(&statement).await {
+                Reply::DatabaseRefused => (Pass, "the database stopped it"),
+                // An error from a tool that has stopped working is no refusal.
+                Reply::ToolRefused if self.send(&identity).await == Reply::Answered => (Pass, "the tool stopped it"),
+                Reply::Answered | Reply::Ran => (if_it_runs, "nothing stopped it"),
+                Reply::ToolRefused | Reply::Silence => (Unproven, "the tool stopped answering"),
+            };
+            results.push(result(outcome, statement, observed));
+        }
+        Ok(results)
+    }
+}

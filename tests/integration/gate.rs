@@ -1,0 +1,81 @@
+//! The parser gate by itself, in each dialect.
+
+use grantproof::engine::Kind::{self, MySql, Postgres, SqlServer};
+use grantproof::serve::gate::Gate;
+use grantproof::sql::QualifiedName;
+
+fn rule(engine: Kind, sql: &str) -> &'static str {
+    Gate::new(engine, &[QualifiedName::new("shop", "orders")], &[]).check(sql).err().map_or("", |refusal| refusal.rule)
+}
+
+#[test]
+fn each_dialects_own_reads_pass() {
+    for (engine, sql) in [
+        (
+            MySql,
+            "SELECT SQL_CALC_FOUND_ROWS `id`, '/*! x */', \"a\\\"b\" FROM `shop`.`Orders` USE INDEX (PRIMARY) LIMIT 5, 5 # ; DROP",
+        ),
+        (
+            MySql,
+            "SELECT group_concat(id ORDER BY id SEPARATOR ';'), date_add(now(), INTERVAL 1 DAY), 5 DIV 2 FROM orders GROUP BY id WITH ROLLUP",
+        ),
+        (
+            MySql,
+            "SELECT note ->> '$.a', CAST(id AS UNSIGNED), IF(id <=> ?, 1, 0) FROM orders, DUAL WHERE note REGEXP 'a'",
+        ),
+        (
+            SqlServer,
+            "SELECT TOP (5) [id], N'a', TRY_CONVERT(date, id, 23), DATEADD(day, -1, GETDATE()) FROM [shop].[Orders] WITH (NOLOCK) WHERE id = @P1",
+        ),
+        (
+            SqlServer,
+            "WITH n AS (SELECT 1 AS i UNION ALL SELECT i + 1 FROM n WHERE i < 5) SELECT x = i FROM n CROSS APPLY STRING_SPLIT('a', ',') ORDER BY i OFFSET 1 ROWS",
+        ),
+    ] {
+        assert_eq!(rule(engine, sql), "", "{sql}");
+    }
+}
+
+#[test]
+fn each_rule_holds_at_any_depth() {
+    for (engine, expected, sql) in [
+        (Postgres, "one-select", "SELECT 1; SELECT 2"),
+        (Postgres, "one-select", "EXPLAIN ANALYZE SELECT 1"),
+        (Postgres, "one-select", "SELECT 1 UNION TABLE hr.salaries"),
+        (Postgres, "one-select", ""),
+        (Postgres, "no-writes", "WITH a AS (DELETE FROM orders RETURNING 1) SELECT * FROM a"),
+        (Postgres, "no-writes", "WITH a AS (SELECT 1) UPDATE orders SET id = 1"),
+        (Postgres, "no-into", "SELECT 1 INTO t UNION SELECT 2"),
+        (Postgres, "no-locking", "SELECT (SELECT id FROM orders FOR SHARE)"),
+        (Postgres, "exposed-only", "SELECT 1 ORDER BY (SELECT 1 FROM pg_roles)"),
+        (Postgres, "exposed-only", "WITH pg_roles AS (SELECT * FROM pg_roles) SELECT * FROM pg_roles"),
+        (Postgres, "exposed-only", "SELECT * FROM (WITH pg_roles AS (SELECT 1) SELECT 1) a, pg_roles"),
+        (Postgres, "exposed-only", "SELECT * FROM ONLY (pg_roles)"),
+        (Postgres, "exposed-only", "SELECT * FROM ONLY pg_roles"),
+        (Postgres, "exposed-only", "SELECT query_to_xml('table pg_roles', true, true, '')"),
+        (Postgres, "exposed-only", "SELECT * FROM \"Orders\""),
+        (MySql, "one-select", "SELECT 1 /*!50000 FROM mysql.user */"),
+        (MySql, "one-select", "SELECT /*+ MAX_EXECUTION_TIME(99999) */ 1"),
+        (MySql, "no-locking", "SELECT * FROM orders FOR UPDATE"),
+        (MySql, "exposed-only", "SELECT hr.pay_of(1)"),
+        (SqlServer, "no-locking", "SELECT * FROM orders WITH (TABLOCKX)"),
+        (SqlServer, "exposed-only", "SELECT * FROM payroll.shop.orders"),
+        (SqlServer, "exposed-only", "SELECT * FROM OPENQUERY(other, 'SELECT 1')"),
+    ] {
+        assert_eq!(rule(engine, sql), expected, "{sql}");
+    }
+    for (engine, sql) in [
+        (MySql, "SELECT * FROM orders LOCK IN SHARE MODE"),
+        (MySql, "SELECT 1 INTO OUTFILE 'f'"),
+        (SqlServer, "SELECT 1 AS a DELETE FROM orders"),
+    ] {
+        assert_ne!(rule(engine, sql), "", "{sql}");
+    }
+}
+
+#[test]
+fn long_and_deep_statements_end_without_a_crash() {
+    assert_eq!(rule(Postgres, &format!("SELECT 1{}", "+1".repeat(4990))), "");
+    assert_eq!(rule(Postgres, &format!("SELECT 1{}", "+1".repeat(5001))), "size");
+    assert_eq!(rule(Postgres, &format!("SELECT {}1{}", "(".repeat(4000), ")".repeat(4000))), "syntax");
+}

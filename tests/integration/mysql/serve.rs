@@ -1,0 +1,80 @@
+use serde_json::json;
+
+use crate::support::mcp::*;
+use crate::support::mysql::*;
+use crate::support::*;
+
+#[test]
+fn serving_needs_a_full_report_and_then_keeps_every_limit() {
+    let db = My::provisioned(&shop());
+    db.run("serve profile.yaml").exits(3).says("no ready report");
+    db.verify().exits(0);
+    db.run("serve profile.yaml --max-report-age 1ms").exits(3);
+    let mut mcp = Mcp::start(db.command("serve profile.yaml"));
+
+    let values = "SELECT id, total, 18446744073709551615, 0.5e0, NULL, DATE '2026-01-02', TIMESTAMP '2026-01-02 03:04:05.5', TIME '-30:00:01', x'00ff', 'é' FROM orders WHERE id = ?";
+    let expected = json!([[
+        1,
+        "84.00",
+        "18446744073709551615",
+        0.5,
+        null,
+        "2026-01-02",
+        "2026-01-02 03:04:05.500000",
+        "-30:00:01",
+        "0x00ff",
+        "é"
+    ]]);
+    assert_eq!(mcp.call("run_query", json!({"sql": values, "parameters": [1]})).unwrap()["rows"], expected);
+    let customers = mcp.call("describe_table", json!({"table": "customers"})).unwrap();
+    assert_eq!(
+        (&customers["columns"][0]["key"], &customers["joined_from"][0]["from"]),
+        (&json!(true), &json!("reporting.orders.customer_id"))
+    );
+    assert!(mcp.call("explain_query", json!({"sql": "SELECT id FROM shop.visits"})).is_ok());
+
+    let tables: Vec<String> = (0..30).map(|index| format!("customers c{index}")).collect();
+    assert_eq!(
+        mcp.query(&format!("SELECT 1 FROM {} LIMIT 1000000000", tables[..28].join(", "))).unwrap()["truncated"],
+        true
+    );
+    mcp.refuses("SELECT SLEEP(30)", "deadline");
+    wait_until("nothing runs", || {
+        db.sql("SELECT 1 FROM information_schema.processlist WHERE user = 'agent_reader' AND command <> 'Sleep'")
+            .is_empty()
+    });
+    mcp.rows("SELECT GET_LOCK('mine', 0), @kept := 1");
+    assert_eq!(mcp.rows("SELECT @kept"), json!([[null]]));
+    wait_until("the lock is free", || db.sql("SELECT IS_FREE_LOCK('mine')") == "1");
+    mcp.refuses("SELECT note FROM shop.visits", "exposed-only");
+
+    db.sql("CREATE USER ''@'%' ACCOUNT LOCK; GRANT SELECT ON hr.* TO ''@'%'");
+    db.verify().exits(1);
+    db.run("serve profile.yaml").exits(1);
+}
+
+#[test]
+fn with_no_gate_the_database_refuses_every_write_and_hidden_read() {
+    let db = My::provisioned(&shop());
+    let statements = [
+        "DELETE FROM shop.visits",
+        "DROP VIEW orders",
+        "SELECT 1; DELETE FROM shop.visits",
+        "SELECT * FROM hr.salaries",
+        "SELECT shop.pay_of(1)",
+        "CALL shop.give_raise()",
+    ];
+    let outcomes = without_the_gate(
+        &db.work.path().join("profile.yaml"),
+        &db.agent_url,
+        &[&statements[..], &["SELECT 1"]].concat(),
+    );
+    assert_eq!(outcomes.iter().position(Result::is_ok), Some(statements.len()), "{outcomes:?}");
+    let through = format!("'{}' serve profile.yaml", env!("CARGO_BIN_EXE_grantproof"));
+    db.verify().exits(0);
+    db.command("verify profile.yaml --no-wait --format json --through")
+        .arg(through)
+        .finish()
+        .exits(0)
+        .says("the tool stopped it");
+}

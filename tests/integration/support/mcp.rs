@@ -1,0 +1,76 @@
+//! The least that speaks MCP to `grantproof serve` over stdio.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{ChildStdout, Command, Stdio};
+use std::sync::Arc;
+
+use grantproof::engine::Url;
+use grantproof::engine::query::{Failure, Rows};
+use serde_json::{Value, json};
+
+use super::*;
+
+pub struct Mcp {
+    process: Background,
+    output: BufReader<ChildStdout>,
+}
+
+impl Mcp {
+    pub fn start(mut command: Command) -> Self {
+        let mut child =
+            command.env_remove("GRANTPROOF_ADMIN_URL").stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
+        let mut mcp = Self { output: BufReader::new(child.stdout.take().unwrap()), process: Background(child) };
+        mcp.request("initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}));
+        mcp.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+        mcp
+    }
+
+    fn send(&mut self, message: Value) {
+        writeln!(self.process.0.stdin.as_mut().unwrap(), "{message}").unwrap();
+    }
+
+    pub fn request(&mut self, method: &str, params: Value) -> Value {
+        self.send(json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
+        let mut line = String::new();
+        self.output.read_line(&mut line).unwrap();
+        assert_nothing_leaks(&line);
+        assert!(!line.contains("127.0.0.1"), "{line}");
+        serde_json::from_str::<Value>(&line).unwrap()["result"].take()
+    }
+
+    pub fn call(&mut self, tool: &str, arguments: Value) -> Result<Value, String> {
+        let result =
+            self.request("tools/call", json!({"name": tool, "arguments": arguments, "_meta": {"conversation": "c-7"}}));
+        let text = result["content"][0]["text"].as_str().unwrap();
+        if result["isError"] == true { Err(text.into()) } else { Ok(serde_json::from_str(text).unwrap()) }
+    }
+
+    pub fn query(&mut self, sql: &str) -> Result<Value, String> {
+        self.call("run_query", json!({"sql": sql}))
+    }
+
+    #[track_caller]
+    pub fn rows(&mut self, sql: &str) -> Value {
+        self.query(sql).unwrap_or_else(|error| panic!("{sql}: {error}"))["rows"].take()
+    }
+
+    #[track_caller]
+    pub fn refuses(&mut self, sql: &str, rule: &str) {
+        let answer = self.query(sql);
+        assert!(answer.as_ref().is_err_and(|error| error.contains(&format!("({rule})"))), "{sql}: {answer:?}");
+    }
+}
+
+/// Sends each statement through the layers behind the parser gate.
+pub fn without_the_gate(profile: &std::path::Path, agent_url: &str, statements: &[&str]) -> Vec<Result<(), Failure>> {
+    let policy = Arc::new(grantproof::profile::load(profile).unwrap());
+    let connector = policy.engine.engine().connector(&Url::of_sandbox(agent_url), policy.clone()).unwrap();
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+        let (mut reader, mut outcomes) = (connector.connect().await.unwrap(), Vec::new());
+        for sql in statements {
+            outcomes.push(reader.read(sql, &[], &mut Rows::within(&policy.limits)).await);
+            assert!(reader.reset().await);
+        }
+        outcomes
+    })
+}
