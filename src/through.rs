@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use minijinja::{Value, context};
-use rmcp::model::{CallToolRequestParams, Tool};
+use rmcp::model::{CallToolRequestParams, ClientConfig, ProtocolVersion, Tool};
 use rmcp::service::RunningService;
 use rmcp::{RoleClient, ServiceError, ServiceExt};
 use tokio::time::timeout;
@@ -54,7 +54,7 @@ enum Reply {
 }
 
 struct Client {
-    service: RunningService<RoleClient, ()>,
+    service: RunningService<RoleClient, ClientConfig>,
     tool: String,
     argument: String,
 }
@@ -72,7 +72,12 @@ impl Through {
             command.spawn().map_err(|error| bad_input(format!("cannot start the command after --through: {error}")))?;
         let pipes = child.stdout.take().zip(child.stdin.take()).context("the command has no pipes")?;
         let start = async {
-            let service = ().serve(pipes).await.ok()?;
+            // The last revision with a handshake is the one that servers agree on best.
+            let service = ClientConfig::default()
+                .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
+                .serve(pipes)
+                .await
+                .ok()?;
             Some((service.list_all_tools().await.ok()?, service))
         };
         let (tools, service) = timeout(PATIENCE, start)

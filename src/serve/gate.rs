@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use sqlparser::ast::{Expr, Ident, ObjectName, Query, Select, SetExpr, Statement, TableFactor, Visit, Visitor};
+use sqlparser::keywords::Keyword;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Token, Tokenizer, Whitespace};
 
@@ -65,7 +66,7 @@ impl Gate {
         } else if sql.contains('\0') {
             return Err(unreadable("it holds a NUL character".into()));
         }
-        let tokens = Tokenizer::new(dialect(self.engine), sql)
+        let mut tokens = Tokenizer::new(dialect(self.engine), sql)
             .tokenize_with_location()
             .map_err(|error| unreadable(error.to_string()))?;
         if tokens.iter().filter(|token| !matches!(token.token, Token::Whitespace(_))).count() > MOST_TOKENS {
@@ -76,6 +77,11 @@ impl Gate {
         {
             return Err(Refusal::new("one-select", "comments that the server runs, and hints, are not allowed"));
         }
+        // The parser does not know BETWEEN SYMMETRIC, and the word changes nothing that is judged here.
+        tokens.retain(|token| {
+            self.engine != Kind::Postgres
+                || !matches!(&token.token, Token::Word(word) if word.keyword == Keyword::SYMMETRIC)
+        });
         let parsed = Parser::new(dialect(self.engine)).with_tokens_with_locations(tokens).parse_statements();
         match &parsed.map_err(|error| unreadable(error.to_string()))?[..] {
             [Statement::Query(query)] => {

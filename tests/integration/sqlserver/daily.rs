@@ -49,12 +49,14 @@ fn watch_rotate_and_retire_send_their_statements() {
 
 #[test]
 fn serve_sets_its_limits_on_a_new_connection_for_each_call() {
-    let mocked = Mocked::sound().answering("AS costly", vec![Answer::Error(8649)]);
+    let mocked = Mocked::sound();
     mocked.verify().exits(0);
     let mut mcp = Mcp::start(mocked.command("serve profile.yaml"));
     assert_eq!(mcp.query("SELECT id AS n FROM reporting.orders").unwrap()["columns"], json!(["n"]));
+    let mocked = mocked.answering("AS costly", vec![Answer::Error(8649)]);
     mcp.refuses("SELECT 1 AS costly", "cost");
-    mcp.refuses("SELECT 1 FROM orders a CROSS JOIN orders b", "deadline");
+    let mocked = mocked.answering("AS slow", vec![Answer::Hang]);
+    mcp.refuses("SELECT 1 AS slow", "deadline");
     mcp.refuses("SELECT * FROM hr.employees", "exposed-only");
     let batches = mocked.batches();
     assert_eq!(batches.iter().filter(|batch| batch.contains("QUERY_GOVERNOR_COST_LIMIT")).count(), 3);
