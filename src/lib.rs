@@ -2,6 +2,7 @@
 //!
 //! The command line is the supported interface; this library exists for it and its tests.
 
+pub mod action;
 pub mod cli;
 pub mod credentials;
 pub mod describe;

@@ -66,7 +66,10 @@ impl Through {
         let (program, arguments) =
             words.split_first().ok_or_else(|| bad_input("--through needs a command, with its quotes closed"))?;
         let mut command = tokio::process::Command::new(program);
-        command.args(arguments).env_remove(policy.url_variables.admin.as_deref().unwrap_or("GRANTPROOF_ADMIN_URL"));
+        command
+            .args(arguments)
+            .env_remove("GRANTPROOF_APPROVER_URL")
+            .env_remove(policy.url_variables.admin.as_deref().unwrap_or("GRANTPROOF_ADMIN_URL"));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
         let mut child =
             command.spawn().map_err(|error| bad_input(format!("cannot start the command after --through: {error}")))?;

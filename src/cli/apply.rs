@@ -5,6 +5,7 @@ use anyhow::{Context, Result, ensure};
 use super::connection::Connections;
 use super::judging::Judging;
 use super::{Exit, output};
+use crate::action::{Provisioner, executor_url};
 use crate::credentials::UrlFile;
 use crate::engine::{Administrator, Login, Url};
 use crate::error::bad_input;
@@ -39,25 +40,40 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub async fn run(self) -> Result<Exit> {
+    pub async fn run(mut self) -> Result<Exit> {
         let policy = profile::load(&self.profile)?;
         let (admin, given) =
             (self.connections.admin(Some(&policy)).required()?, self.connections.agent(Some(&policy)).optional());
-        let engine = policy.engine.engine();
-        let login = given.as_ref().map(|url| engine.login(url)).transpose()?;
-        // A pooler may want a suffix, as in `role.project` or `role@server`.
-        let is_agent = |user: &str| {
-            user.strip_prefix(policy.login()).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '@']))
-        };
-        if login.as_ref().is_some_and(|login| !is_agent(&login.user)) {
-            return Err(bad_input(format!(
-                "the agent URL is not for the profile's login, {}",
-                display_name(policy.login())
-            )));
+        let database = policy.engine.engine().login(&admin)?.database;
+        let url_file = UrlFile::new(self.url_file.clone(), policy.login(), &database);
+        let login = login_of(&policy, given.as_ref())?;
+        // Planned first, so that a mistake in the actions changes nothing.
+        let mut executor = None;
+        if let Some(actions) = &policy.actions {
+            let provisioner = Provisioner::connect(&policy, actions, &admin).await?;
+            provisioner.plan()?;
+            executor = Some((
+                actions,
+                login_of(&provisioner.executor(), executor_url(&policy).as_ref())?,
+                provisioner.executor(),
+            ));
+            provisioner.close().await;
         }
-        let url_file = UrlFile::new(self.url_file.clone(), policy.login(), &engine.login(&admin)?.database);
         if !self.provision(&policy, &admin, login, &url_file).await? {
             return Ok(Exit::NotReady);
+        }
+        if let Some((actions, login, executor)) = executor {
+            let url_file = UrlFile::new(None, executor.login(), &database);
+            if !self.provision(&executor, &admin, login, &url_file).await? {
+                return Ok(Exit::NotReady);
+            }
+            let provisioner = Provisioner::connect(&policy, actions, &admin).await?;
+            let plan = provisioner.plan()?;
+            if !is_approved(&plan, self.yes, |plan| self.show(plan)).await? {
+                return Ok(Exit::NotReady);
+            }
+            provisioner.run(&plan).await?;
+            self.judging.executor = executor_url(&policy).or(url_file.read()?);
         }
         if self.no_verify {
             return Ok(Exit::Done);
@@ -107,6 +123,23 @@ impl Arguments {
     }
 }
 
+fn login_of(policy: &Policy, url: Option<&Url>) -> Result<Option<Login>> {
+    let Some(url) = url else { return Ok(None) };
+    let login = Some(policy.engine.engine().login(url)?).filter(|login| policy.is_login(&login.user));
+    login.map(Some).ok_or_else(|| {
+        bad_input(format!("{} is not for the profile's login, {}", url.origin, display_name(policy.login())))
+    })
+}
+
+pub async fn is_approved(plan: &Plan, yes: bool, show: impl Fn(&Plan) -> Result<()>) -> Result<bool> {
+    show(plan)?;
+    let is_approved = yes || plan.is_empty() || output::confirm("Run this plan?").await?;
+    if !is_approved {
+        eprintln!("Nothing was changed.");
+    }
+    Ok(is_approved)
+}
+
 /// Shows the plan and, unless `yes`, asks. Returns it with the apply lock held, or `None` if the user says no.
 pub async fn approved_plan(
     administrator: &mut dyn Administrator,
@@ -121,9 +154,7 @@ pub async fn approved_plan(
     }
     // No transaction stays open while a person reads.
     let shown = administrator.plan(policy, options).await?;
-    show(&shown)?;
-    if !shown.is_empty() && !output::confirm("Run this plan?").await? {
-        eprintln!("Nothing was changed.");
+    if !is_approved(&shown, false, show).await? {
         return Ok(None);
     }
     let plan = administrator.begin(policy, options).await?;

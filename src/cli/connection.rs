@@ -36,6 +36,10 @@ impl Connections {
 }
 
 impl<'a> Origin<'a> {
+    pub fn new(given: Option<&'a str>, option: &'static str, variable: &'a str) -> Self {
+        Self { given, option, variable }
+    }
+
     pub fn agent(given: Option<&'a str>, policy: Option<&'a Policy>) -> Self {
         let variable =
             policy.and_then(|policy| policy.url_variables.agent.as_deref()).unwrap_or("GRANTPROOF_AGENT_URL");
@@ -43,13 +47,7 @@ impl<'a> Origin<'a> {
     }
 
     pub fn optional(&self) -> Option<Url> {
-        let from_variable = || {
-            std::env::var(self.variable)
-                .ok()
-                .filter(|text| !text.trim().is_empty())
-                .map(|text| Url::new(&text, self.variable))
-        };
-        self.given.map(|text| Url::new(text, self.option)).or_else(from_variable)
+        self.given.map(|text| Url::new(text, self.option)).or_else(|| Url::from_variable(self.variable))
     }
 
     pub fn required(&self) -> Result<Url> {

@@ -34,6 +34,8 @@ pub struct Judging {
     exhaustive: bool,
     #[arg(skip)]
     pub through: Option<Through>,
+    #[arg(skip)]
+    pub executor: Option<Url>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -51,7 +53,8 @@ impl Judging {
         policy: Option<&Policy>,
         progress: ProgressBar,
     ) -> Result<Report> {
-        let options = Options { wait: !self.no_wait, exhaustive: self.exhaustive, progress };
+        let options =
+            Options { wait: !self.no_wait, exhaustive: self.exhaustive, progress, executor: self.executor.clone() };
         let engine = policy.map_or(agent.kind(), |policy| policy.engine).engine();
         let mut examination = verify::examine(agent, admin, policy, &options).await?;
         options.progress.set_message("sampling what the agent can read");

@@ -1,5 +1,6 @@
 //! One file per command: its arguments, what it prints, and its exit code.
 
+mod action;
 mod apply;
 mod audit;
 mod connection;
@@ -58,6 +59,7 @@ enum Command {
     Report(report::Arguments),
     Describe(describe::Arguments),
     Serve(serve::Arguments),
+    Action(action::Arguments),
     Watch(watch::Arguments),
     /// Drop the views, so that a migration can run. The login stays, and `apply` brings them back
     #[command(
@@ -95,6 +97,7 @@ impl Command {
             Self::Report(arguments) => arguments.run(),
             Self::Init(arguments) => arguments.run().await,
             Self::Describe(arguments) => arguments.run().await,
+            Self::Action(arguments) => arguments.run().await,
             Self::Serve(arguments) => arguments.run().await,
             Self::Watch(arguments) => arguments.run().await,
             Self::Detach(arguments) => arguments.run(Goal::Detach).await,
@@ -126,12 +129,13 @@ pub fn main() -> ExitCode {
 /// and throwaway servers are removed.
 fn run_until_stopped(command: Command) -> Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    // A signal is how these are meant to end.
-    let is_service = matches!(command, Command::Watch(_) | Command::Serve(_));
+    // A signal is how `watch` is meant to end. `serve` has calls to finish first.
+    let is_service = matches!(command, Command::Watch(_));
+    let stops_itself = matches!(command, Command::Serve(_));
     let outcome = runtime.block_on(async {
         tokio::select! {
             biased;
-            () = stop_signal() => {
+            () = stop_signal(), if !stops_itself => {
                 eprintln!("{}", if is_service { "Stopped." } else { "\nInterrupted." });
                 Ok(if is_service { Exit::Done } else { Exit::Interrupted })
             }

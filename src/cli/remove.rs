@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::apply::approved_plan;
+use super::apply::{approved_plan, is_approved};
 use super::connection::Connections;
 use super::{Exit, output};
+use crate::action::{Provisioner, executor_policy};
+use crate::engine::Url;
 use crate::plan::{Goal, PlanOptions};
-use crate::profile;
+use crate::profile::{self, Policy};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -17,6 +19,9 @@ pub struct Arguments {
     /// Do not ask
     #[arg(long, short)]
     yes: bool,
+    /// For retire: also drop the ledger of the profile's actions
+    #[arg(long)]
+    drop_ledger: bool,
     #[command(flatten)]
     connections: Connections,
 }
@@ -24,20 +29,33 @@ pub struct Arguments {
 impl Arguments {
     pub async fn run(self, goal: Goal) -> Result<Exit> {
         let policy = profile::load(&self.profile)?;
-        let (admin, options) =
-            (self.connections.admin(Some(&policy)).required()?, PlanOptions { goal, ..PlanOptions::today(false) });
-        let mut administrator = policy.engine.engine().administer(&admin).await?;
+        let admin = self.connections.admin(Some(&policy)).required()?;
+        let mut exit = Exit::Done;
+        if let Some(actions) = policy.actions.as_ref().filter(|_| goal == Goal::Retire) {
+            exit = self.remove(&executor_policy(&policy, actions, false), &admin, goal).await?;
+            let provisioner = Provisioner::connect(&policy, actions, &admin).await?;
+            let plan = provisioner.removal(self.drop_ledger);
+            if !is_approved(&plan, self.yes, |plan| output::print(&plan.script())).await? {
+                return Ok(Exit::NotReady);
+            }
+            provisioner.run(&plan).await?;
+        }
+        Ok(exit.max(self.remove(&policy, &admin, goal).await?))
+    }
+
+    async fn remove(&self, policy: &Policy, admin: &Url, goal: Goal) -> Result<Exit> {
+        let options = PlanOptions { goal, ..PlanOptions::today(false) };
+        let mut administrator = policy.engine.engine().administer(admin).await?;
         let Some(plan) =
-            approved_plan(&mut *administrator, &policy, options, self.yes, |plan| output::print(&plan.script()))
-                .await?
+            approved_plan(&mut *administrator, policy, options, self.yes, |plan| output::print(&plan.script())).await?
         else {
             return Ok(Exit::NotReady);
         };
-        administrator.run(&policy, &plan, options, None).await?;
+        administrator.run(policy, &plan, options, None).await?;
         administrator.close().await;
 
-        let mut administrator = policy.engine.engine().administer(&admin).await?;
-        let left = administrator.plan(&policy, options).await?;
+        let mut administrator = policy.engine.engine().administer(admin).await?;
+        let left = administrator.plan(policy, options).await?;
         administrator.close().await;
         let is_complete = !left.leaves_something && left.is_empty();
         eprintln!(

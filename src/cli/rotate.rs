@@ -46,14 +46,11 @@ impl Arguments {
                 .ok_or_else(|| bad_input("the variable that --password-from names is not set"))?,
             None => random_password(),
         };
-        // The agent's own URL may lead through a pooler, which may want a suffix on the name.
+        // The agent's own URL may lead through a pooler.
         let url = match self.connections.agent(Some(&policy)).optional() {
             Some(agent) => {
                 let user = engine.login(&agent)?.user;
-                if !user
-                    .strip_prefix(policy.login())
-                    .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '@']))
-                {
+                if !policy.is_login(&user) {
                     return Err(bad_input(format!(
                         "nothing was changed: {} is for another login than the profile's",
                         agent.origin

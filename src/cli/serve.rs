@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use futures_util::future::join_all;
 use rmcp::ServiceExt;
 
-use super::Exit;
 use super::connection::Origin;
+use super::{Exit, stop_signal};
 use crate::error::bad_input;
 use crate::profile;
 use crate::serve::{AuditLog, Callers, Database, Distrust, HttpOptions, Server, Trust, listen};
@@ -105,8 +105,10 @@ impl Arguments {
         };
         tokio::select! {
             ended = transport => ended?,
+            () = stop_signal() => eprintln!("Stopped."),
             _ = join_all(server.databases.iter().map(|database| database.keep_verifying(&trust, self.verify_every))) => {}
         }
+        server.stop().await;
         Ok(Exit::Done)
     }
 }

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::Exit;
 use super::judging::Judging;
+use crate::action::Provisioner;
 use crate::engine::{Kind, Loader, Url};
 use crate::error::{BlockedByView, bad_input};
 use crate::plan::PlanOptions;
@@ -39,7 +40,7 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub async fn run(self) -> Result<Exit> {
+    pub async fn run(mut self) -> Result<Exit> {
         let policy = profile::load(&self.profile)?;
         let (first, later) = (files::in_order(&self.load)?, files::in_order(&self.then)?);
         let mut sandbox = Sandbox::start(policy.engine, &self.sandbox).await?;
@@ -56,6 +57,12 @@ impl Arguments {
         let admin = loader.url();
         // A dump of a provisioned database names the agent's role without creating it.
         let agent = provision(&policy, &admin, loader.invented_roles().contains(&policy.role.value)).await?;
+        if let Some(actions) = &policy.actions {
+            let provisioner = Provisioner::connect(&policy, actions, &admin).await?;
+            let (plan, adopt) = (provisioner.plan()?, loader.invented_roles().contains(&actions.executor.value));
+            self.judging.executor = Some(provision(&provisioner.executor(), &admin, adopt).await?);
+            provisioner.run(&plan).await?;
+        }
         match load(loader, &later).await {
             Err(error) if error.is::<BlockedByView>() => {
                 eprintln!("NOT READY: a view blocks this migration.\n{}", printable(&format!("{error:#}")));

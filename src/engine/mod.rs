@@ -14,6 +14,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use async_trait::async_trait;
 pub use common::fitted;
+use futures_util::future::BoxFuture;
 pub use url::{Login, Url};
 
 use self::query::Connector;
@@ -55,7 +56,7 @@ impl Kind {
 }
 
 #[async_trait(?Send)]
-pub trait Engine {
+pub trait Engine: Sync {
     /// Whom a connection string logs in as. Fails if the string is malformed.
     fn login(&self, url: &Url) -> Result<Login>;
 
@@ -98,6 +99,8 @@ pub trait Engine {
 
     fn connector(&self, agent: &Url, policy: Arc<Policy>) -> Result<Box<dyn Connector>>;
 
+    fn console(&self, url: &Url) -> BoxFuture<'static, Result<Box<dyn Console>>>;
+
     /// Renders a template with this engine's quoting.
     fn render(&self, template: &str, context: minijinja::Value) -> String;
 
@@ -123,6 +126,19 @@ pub trait Administrator {
 
     /// Returns how many it ended.
     async fn end_connections(&mut self, policy: &Policy) -> Result<usize>;
+
+    async fn close(self: Box<Self>);
+}
+
+/// A connection for our own statements on actions, whose errors quote no value.
+#[async_trait]
+pub trait Console: Send {
+    /// A null is an empty string.
+    async fn rows(&mut self, sql: &str) -> Result<Vec<Vec<String>>>;
+
+    fn is_mariadb(&self) -> bool {
+        false
+    }
 
     async fn close(self: Box<Self>);
 }

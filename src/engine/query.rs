@@ -34,6 +34,7 @@ pub enum Failure {
     /// With the estimate, where the engine gives it.
     Cost(Option<f64>),
     Deadline,
+    Abandoned,
     /// Denied or missing, which a caller must not be able to tell apart.
     NotExposed,
     ReadOnly,
@@ -94,7 +95,5 @@ pub fn binary(bytes: &[u8]) -> Value {
 
 /// A server's words can quote a value, so an error that is not about the statement's own text gets these.
 pub fn data_error(code: impl std::fmt::Display) -> Failure {
-    Failure::Server(format!(
-        "error {code}: the statement failed on its data. Check casts, literals, divisions and subqueries"
-    ))
+    Failure::Server(format!("error {code}: the server refused the statement, in words that could quote a value"))
 }

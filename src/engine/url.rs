@@ -26,6 +26,10 @@ impl Url {
         Self { text: text.trim().to_owned(), origin: origin.to_owned(), complete: false, engine: None }
     }
 
+    pub fn from_variable(name: &str) -> Option<Self> {
+        std::env::var(name).ok().filter(|text| !text.trim().is_empty()).map(|text| Self::new(&text, name))
+    }
+
     pub fn of_sandbox(text: &str) -> Self {
         Self { complete: true, ..Self::new(text, "the throwaway server") }
     }

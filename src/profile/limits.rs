@@ -19,7 +19,7 @@ pub struct Limit<T> {
     pub named_at: Option<Position>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy)]
 pub struct Limits {
     pub statement: Limit<Duration>,
     pub lock: Limit<Duration>,
@@ -64,7 +64,7 @@ fn limit<T>(node: Option<&Node>, default: T, read: impl FnOnce(&Node) -> Option<
 }
 
 /// Zero is refused because the server reads it as "no limit".
-fn parse_duration(text: &str) -> Option<Duration> {
+pub(super) fn parse_duration(text: &str) -> Option<Duration> {
     let millis = u64::try_from(humantime::parse_duration(&text.to_lowercase()).ok()?.as_millis()).ok()?;
     (1..=MOST).contains(&millis).then(|| Duration::from_millis(millis))
 }

@@ -1,5 +1,6 @@
 //! From a YAML file to a valid [`Policy`], or to every mistake in it.
 
+mod actions;
 mod limits;
 mod parameter;
 mod parse;
@@ -14,10 +15,12 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+pub use actions::{Action, Actions, Verb};
 pub use limits::{Limit, Limits, format_duration, format_size};
+pub use parameter::Parameter;
 pub use policy::*;
 pub use problem::{Position, Problem, Source};
-pub use serving::{BoundedTool, Serving};
+pub use serving::{BoundedTool, RUN_OPERATION, Serving};
 
 use crate::error::bad_input;
 use crate::text;

@@ -26,9 +26,10 @@ const TYPES: &[(&str, ValueType)] = &[
     ("date", ValueType::Date),
 ];
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Parameter {
-    pub kind: ValueType,
+    /// `None` for an action's, which has its column's type.
+    pub kind: Option<ValueType>,
     pub description: Option<String>,
     /// Absent, it is NULL.
     pub optional: bool,
@@ -40,16 +41,16 @@ pub struct Parameter {
     pub pattern: Option<Regex>,
 }
 
-pub(super) fn read(reader: &mut Reader, node: &Node) -> Option<Parameter> {
-    let fields = reader.fields(node, KEYS);
-    let kind = reader.required(&fields, "type", "text").and_then(|node| reader.choice(node, "type", TYPES))?;
-    let is_numeric = matches!(kind, ValueType::Integer | ValueType::Number);
-    for (key, fits) in [
-        ("min", is_numeric),
-        ("max", is_numeric),
-        ("max_length", kind == ValueType::Text),
-        ("pattern", kind == ValueType::Text),
-    ] {
+pub(super) fn read(reader: &mut Reader, node: &Node, typed: bool) -> Option<Parameter> {
+    let fields = reader.fields(node, &KEYS[usize::from(!typed)..]);
+    let kind = if typed {
+        Some(reader.required(&fields, "type", "text").and_then(|node| reader.choice(node, "type", TYPES))?)
+    } else {
+        None
+    };
+    let is_numeric = matches!(kind, None | Some(ValueType::Integer | ValueType::Number));
+    let is_text = matches!(kind, None | Some(ValueType::Text));
+    for (key, fits) in [("min", is_numeric), ("max", is_numeric), ("max_length", is_text), ("pattern", is_text)] {
         if let Some(node) = fields.get(key).filter(|_| !fits) {
             reader.flag(node.at, format!("`{key}` does not apply to this type"), "remove it, or change `type`");
         }
@@ -59,8 +60,8 @@ pub(super) fn read(reader: &mut Reader, node: &Node) -> Option<Parameter> {
     });
     let choices = fields.get("one_of").map(|node| reader.list(node)).unwrap_or_default();
     let choice = |text: &str| {
-        let value = if matches!(kind, ValueType::Text | ValueType::Date) { text.into() } else { text.parse().ok()? };
-        kind.fits(&value).then_some(value)
+        let value = if is_text || kind == Some(ValueType::Date) { text.into() } else { text.parse().ok()? };
+        kind.is_none_or(|kind| kind.fits(&value)).then_some(value)
     };
     Some(Parameter {
         description: fields.get("description").and_then(|node| reader.prose(node)),
@@ -95,12 +96,12 @@ impl Parameter {
     pub fn broken_rule(&self, value: &Value) -> Option<String> {
         let (number, text) = (value.as_f64(), value.as_str().unwrap_or_default());
         let wanted =
-            ["text", "a whole number", "a number", "true or false", "a date as YYYY-MM-DD"][self.kind as usize];
+            |kind| ["text", "a whole number", "a number", "true or false", "a date as YYYY-MM-DD"][kind as usize];
         if value.is_null() {
             return (!self.optional).then(|| "is required".into());
         }
         let rules = [
-            (!self.kind.fits(value)).then(|| format!("must be {wanted}")),
+            self.kind.filter(|kind| !kind.fits(value)).map(|kind| format!("must be {}", wanted(kind))),
             (!self.one_of.is_empty() && !self.one_of.contains(value))
                 .then(|| format!("must be one of {}", json!(self.one_of))),
             self.min.filter(|min| number < Some(*min)).map(|min| format!("must be at least {min}")),
@@ -118,8 +119,8 @@ impl Parameter {
 
     pub fn json_schema(&self) -> Value {
         let mut schema = json!({
-            "type": (["string", "integer", "number", "boolean", "string"][self.kind as usize]),
-            "format": (self.kind == ValueType::Date).then_some("date"),
+            "type": self.kind.map(|kind| ["string", "integer", "number", "boolean", "string"][kind as usize]),
+            "format": (self.kind == Some(ValueType::Date)).then_some("date"),
             "description": self.description,
             "enum": (!self.one_of.is_empty()).then_some(&self.one_of),
             "minimum": self.min,

@@ -27,6 +27,7 @@ const KEYS: &[&str] = &[
     "env",
     "reviewed",
     "serve",
+    "actions",
     "identity",
     "service_login",
     "showplan",
@@ -49,7 +50,7 @@ const ENGINE_KEYS: [(&str, (&str, Kind)); 5] = [
 const TARGET_KEYS: &[&str] = &["kind", "approved_by", "reason"];
 const PROBE_KEYS: &[&str] = &["name", "sql", "expect"];
 const ACCEPT_KEYS: &[&str] = &["check", "object", "reason", "until"];
-const ENV_KEYS: &[&str] = &["admin_url", "agent_url"];
+const ENV_KEYS: &[&str] = &["admin_url", "agent_url", "executor_url"];
 
 pub fn policy(root: &Node, source: Source) -> anyhow::Result<Policy> {
     let reader = &mut Reader::default();
@@ -82,6 +83,9 @@ pub fn policy(root: &Node, source: Source) -> anyhow::Result<Policy> {
             .get("host")
             .and_then(|node| reader.name(node))
             .map_or("%".into(), |host| host.value.to_lowercase()),
+        actions: fields
+            .get("actions")
+            .and_then(|node| actions::read(reader, node, role.as_ref().map_or("", |role| &role.value))),
         role: role.unwrap_or(Located { value: String::new(), at: root.at }),
         owner: fields.get("owner").and_then(|node| reader.prose(node)),
         review_by: fields.get("review_by").and_then(|node| Some(Located { value: reader.date(node)?, at: node.at })),
@@ -110,6 +114,7 @@ pub fn policy(root: &Node, source: Source) -> anyhow::Result<Policy> {
         schemas,
     };
     views::resolve_columns(reader, &mut policy);
+    serving::check_state_hashes(reader, &policy);
     match std::mem::take(&mut reader.problems) {
         problems if problems.is_empty() => Ok(policy),
         problems => Err(policy.source.error(problems)),
@@ -138,7 +143,7 @@ fn identity(reader: &mut Reader, fields: &Fields) -> Identity {
     }
 }
 
-fn role(reader: &mut Reader, node: &Node) -> Option<Located<String>> {
+pub(super) fn role(reader: &mut Reader, node: &Node) -> Option<Located<String>> {
     let role = reader.name(node)?;
     if reader.engine == Kind::MySql && role.value.chars().count() > 32 {
         return reader.report(node.at, "a MySQL account's name has at most 32 characters", "shorten it");
@@ -264,7 +269,7 @@ fn url_variables(reader: &mut Reader, node: &Node) -> UrlVariables {
         }
         Some(name.to_owned())
     };
-    UrlVariables { admin: variable("admin_url"), agent: variable("agent_url") }
+    UrlVariables { admin: variable("admin_url"), agent: variable("agent_url"), executor: variable("executor_url") }
 }
 
 #[cfg(test)]
@@ -277,6 +282,8 @@ mod tests {
         for (pointer, keys) in [
             ("", KEYS),
             ("/$defs/view", views::KEYS),
+            ("/properties/actions", actions::KEYS),
+            ("/$defs/action", actions::ACTION_KEYS),
             ("/$defs/target", TARGET_KEYS),
             ("/properties/limits", limits::KEYS),
             ("/properties/probes/items", PROBE_KEYS),

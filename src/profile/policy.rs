@@ -5,7 +5,7 @@ use std::fmt;
 use chrono::NaiveDate;
 use indexmap::IndexMap;
 
-use super::{Limits, Position, Serving, Source};
+use super::{Action, Actions, Limits, Position, Serving, Source};
 use crate::engine::Kind;
 use crate::sql::{Fragment, QualifiedName};
 use crate::text::sha256;
@@ -38,6 +38,7 @@ pub struct Policy {
     pub reviewed: Vec<Located<String>>,
     pub url_variables: UrlVariables,
     pub serving: Serving,
+    pub actions: Option<Actions>,
 }
 
 impl Policy {
@@ -47,6 +48,19 @@ impl Policy {
             Identity::WithoutLogin { service } => service,
             _ => &self.role.value,
         }
+    }
+
+    /// A pooler may want a suffix, as in `role.project` or `role@server`.
+    pub fn is_login(&self, user: &str) -> bool {
+        user.strip_prefix(self.login()).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '@']))
+    }
+
+    pub fn defined_actions(&self) -> &[Action] {
+        self.actions.as_ref().map_or(&[], |actions| &actions.defined)
+    }
+
+    pub fn action(&self, name: &str) -> Option<&Action> {
+        self.defined_actions().iter().find(|action| action.name == name)
     }
 
     pub fn has_view(&self, name: &QualifiedName) -> bool {
@@ -245,7 +259,7 @@ pub struct ProfileProbe {
     pub expect_allowed: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Acceptance {
     pub check: Check,
     /// `None` accepts the check's findings on every object.
@@ -267,4 +281,5 @@ impl Acceptance {
 pub struct UrlVariables {
     pub admin: Option<String>,
     pub agent: Option<String>,
+    pub executor: Option<String>,
 }

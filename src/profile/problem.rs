@@ -23,7 +23,7 @@ impl Problem {
 }
 
 /// A profile's text, as UTF-8 with LF line ends.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Source {
     pub path: String,
     pub text: String,

@@ -2,16 +2,18 @@
 
 use indexmap::IndexMap;
 
-use super::Position;
 use super::parameter::{self, Parameter};
 use super::problem::quoted;
 use super::reader::{Entry, Reader};
 use super::yaml::Node;
+use super::{Located, Policy, Position, Verb};
 use crate::engine::Kind;
 
-const BUILT_IN_TOOLS: [&str; 5] = ["list_databases", "list_tables", "describe_table", "explain_query", "run_query"];
+pub const RUN_OPERATION: &str = "run_operation";
+const BUILT_IN_TOOLS: [&str; 6] =
+    ["list_databases", "list_tables", "describe_table", "explain_query", "run_query", RUN_OPERATION];
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Serving {
     /// What the agent calls this database.
     pub name: Option<String>,
@@ -30,6 +32,8 @@ pub struct BoundedTool {
     pub parameters: IndexMap<String, Parameter>,
     /// The parameter for each placeholder.
     pub bound: Vec<String>,
+    /// The action whose hash is added to each row.
+    pub state_hash: Option<Located<String>>,
 }
 
 pub(super) fn read(reader: &mut Reader, node: Option<&Node>) -> Serving {
@@ -43,27 +47,43 @@ pub(super) fn read(reader: &mut Reader, node: Option<&Node>) -> Serving {
     }
 }
 
-fn check_name(reader: &mut Reader, entry: &Entry) {
-    if entry.key.len() > 64 || !entry.key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)) {
+pub(super) fn check_name(reader: &mut Reader, name: &str, at: Position) {
+    if name.len() > 64 || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)) {
         reader.flag(
-            entry.at,
-            format!("{} cannot be a name here", quoted(entry.key)),
+            at,
+            format!("{} cannot be a name here", quoted(name)),
             "use at most 64 letters, digits, `_` and `-`",
         );
     }
 }
 
-fn tool(reader: &mut Reader, entry: &Entry) -> Option<BoundedTool> {
-    check_name(reader, entry);
+pub(super) fn check_tool_name(reader: &mut Reader, entry: &Entry) {
+    check_name(reader, entry.key, entry.at);
     if BUILT_IN_TOOLS.contains(&entry.key) {
         reader.flag(entry.at, format!("{} is a built-in tool", quoted(entry.key)), "choose another name");
     }
-    let fields = reader.fields(entry.value, &["description", "sql", "parameters"]);
+}
+
+pub(super) fn check_state_hashes(reader: &mut Reader, policy: &Policy) {
+    for name in policy.serving.tools.iter().filter_map(|tool| tool.state_hash.as_ref()) {
+        if policy.action(&name.value).is_none_or(|action| action.verb == Verb::Insert) {
+            reader.flag(
+                name.at,
+                format!("{} is not an action that updates or deletes", quoted(&name.value)),
+                "name one from `actions`",
+            );
+        }
+    }
+}
+
+fn tool(reader: &mut Reader, entry: &Entry) -> Option<BoundedTool> {
+    check_tool_name(reader, entry);
+    let fields = reader.fields(entry.value, &["description", "sql", "parameters", "state_hash"]);
     let declared = fields.get("parameters").map(|node| reader.entries(node)).unwrap_or_default();
-    declared.iter().for_each(|entry| check_name(reader, entry));
+    declared.iter().for_each(|entry| check_name(reader, entry.key, entry.at));
     let parameters = declared
         .iter()
-        .filter_map(|entry| Some((entry.key.to_owned(), parameter::read(reader, entry.value)?)))
+        .filter_map(|entry| Some((entry.key.to_owned(), parameter::read(reader, entry.value, true)?)))
         .collect();
     let description = reader.required(&fields, "description", "what it answers").and_then(|node| reader.prose(node));
     let node = reader.required(&fields, "sql", "select ... where id = {{id}}")?;
@@ -98,5 +118,14 @@ fn tool(reader: &mut Reader, entry: &Entry) -> Option<BoundedTool> {
             format!("write {{{{{}}}}} in it", unused.key),
         );
     }
-    Some(BoundedTool { name: entry.key.to_owned(), at: entry.at, description: description?, sql, parameters, bound })
+    let state_hash = fields.get("state_hash").and_then(|node| reader.name(node));
+    Some(BoundedTool {
+        state_hash,
+        name: entry.key.to_owned(),
+        at: entry.at,
+        description: description?,
+        sql,
+        parameters,
+        bound,
+    })
 }

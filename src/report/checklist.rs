@@ -177,6 +177,12 @@ fn recording(policy: &Policy, results: &Results) -> Answer {
 
 fn write_paths(results: &Results) -> Answer {
     match results.open(LEAD_TO_WRITES)[..] {
+        [] if results.0.iter().any(|result| result.check == Check::Actions) => match results.passed(Check::Actions) {
+            Some(_) => {
+                (Measured, "The login has no write path, and its executor can only run approved actions.".into())
+            }
+            None => (Open, "No: see actions.".into()),
+        },
         [] => (Measured, "The login has no write path to the database's data.".into()),
         ref open => (Open, format!("No: see {}.", some_of(open, 6))),
     }

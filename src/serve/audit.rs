@@ -24,6 +24,8 @@ pub struct Record<'a> {
     pub database: Option<&'a str>,
     pub query: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub operation: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub parameters: Option<Value>,
     pub decision: &'static str,
     pub rule: Option<&'static str>,

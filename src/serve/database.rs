@@ -118,7 +118,7 @@ impl Database {
         self.verified()?.gate.check(sql)?;
         let limits = &self.policy.limits;
         let mut rows = self.pool.run(work, abandoned).await.map_err(|failure| Refusal::of(failure, limits))?;
-        rows.note = rows.truncated.then(|| {
+        let cut = rows.truncated.then(|| {
             let shown = rows.rows.len();
             let paging = match self.policy.engine {
                 _ if shown == 0 => {
@@ -132,6 +132,7 @@ impl Database {
                 count(shown, "row")
             )
         });
+        rows.note = cut.or(rows.note);
         Ok(rows)
     }
 }

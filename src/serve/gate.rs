@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use sqlparser::ast::{Expr, Ident, ObjectName, Query, Select, SetExpr, Statement, TableFactor, Visit, Visitor};
-use sqlparser::keywords::Keyword;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Token, Tokenizer, Whitespace};
 
 use super::refusal::Refusal;
+use super::spelling::in_the_parsers_words;
 use crate::engine::Kind;
 use crate::sql::{QualifiedName, dialect};
 
@@ -16,29 +16,13 @@ const MOST_BYTES: usize = 100_000;
 /// A chain of operators nests as deep as it is long.
 const MOST_TOKENS: usize = 10_000;
 
-/// These run SQL given as text, reach outside the database, or act on other connections. `*` ends a prefix.
-const CLOSED_FUNCTIONS: &[&str] = &[
-    "query_to_xml*",
-    "table_to_xml*",
-    "schema_to_xml*",
-    "database_to_xml*",
-    "cursor_to_xml*",
-    "ts_stat",
-    "ts_rewrite",
-    "dblink*",
-    "pg_stat_*",
-    "pg_cancel_backend",
-    "pg_terminate_backend",
-    "pg_logical_*",
-    "pg_notify",
-    "inet_server_*",
-    "inet_client_*",
-    "load_file",
-    "openrowset",
-    "openquery",
-    "opendatasource",
-    "connectionproperty",
-];
+/// These run SQL given as text, reach outside the database, act on other connections or the next call, or tell
+/// of the server and its catalog. `*` ends a prefix.
+const CLOSED_FUNCTIONS: &str = "query_to_xml* table_to_xml* schema_to_xml* database_to_xml* cursor_to_xml* ts_stat ts_rewrite \
+    dblink* load_file openrowset openquery opendatasource pg_stat_* pg_cancel_backend pg_terminate_backend pg_logical_* \
+    pg_notify setseed inet_server_* inet_client_* pg_show_* pg_get_* to_reg* connectionproperty serverproperty";
+/// Words in the names of the settings that say where the server is.
+const CLOSED_SETTINGS: [&str; 8] = ["port", "address", "socket", "host", "dir", "servername", "conninfo", "file"];
 
 pub struct Gate {
     engine: Kind,
@@ -77,11 +61,7 @@ impl Gate {
         {
             return Err(Refusal::new("one-select", "comments that the server runs, and hints, are not allowed"));
         }
-        // The parser does not know BETWEEN SYMMETRIC, and the word changes nothing that is judged here.
-        tokens.retain(|token| {
-            self.engine != Kind::Postgres
-                || !matches!(&token.token, Token::Word(word) if word.keyword == Keyword::SYMMETRIC)
-        });
+        in_the_parsers_words(self.engine, &mut tokens);
         let parsed = Parser::new(dialect(self.engine)).with_tokens_with_locations(tokens).parse_statements();
         match &parsed.map_err(|error| unreadable(error.to_string()))?[..] {
             [Statement::Query(query)] => {
@@ -145,7 +125,7 @@ impl Walk<'_> {
         let parts = self.gate.parts(name);
         let is_closed = |name: &String| {
             CLOSED_FUNCTIONS
-                .iter()
+                .split_whitespace()
                 .any(|closed| closed.strip_suffix('*').map_or(name == closed, |prefix| name.starts_with(prefix)))
         };
         match &parts[..] {
@@ -214,6 +194,29 @@ impl Visitor for Walk<'_> {
     }
 
     fn pre_visit_expr(&mut self, expression: &Expr) -> ControlFlow<Refusal> {
-        if let Expr::Function(function) = expression { self.function(&function.name) } else { Continue(()) }
+        let is_closed = |name: &str| CLOSED_SETTINGS.iter().any(|word| name.to_lowercase().contains(word));
+        let closed = || Break(Refusal::new("exposed-only", "the server's address and paths are not exposed"));
+        match expression {
+            Expr::Function(function)
+                if self.gate.parts(&function.name).last().is_some_and(|name| name == "current_setting") =>
+            {
+                let arguments = function.args.to_string();
+                let name = arguments.strip_prefix("('").and_then(|rest| rest.split_once('\''));
+                if name.is_some_and(|(name, rest)| !is_closed(name) && rest.starts_with([',', ')'])) {
+                    Continue(())
+                } else {
+                    closed()
+                }
+            }
+            Expr::Function(function) => self.function(&function.name),
+            Expr::Identifier(name) if name.value.starts_with("@@") && is_closed(&name.value) => closed(),
+            Expr::CompoundIdentifier(parts)
+                if parts.iter().any(|part| part.value.starts_with("@@"))
+                    && parts.iter().any(|part| is_closed(&part.value)) =>
+            {
+                closed()
+            }
+            _ => Continue(()),
+        }
     }
 }

@@ -1,12 +1,15 @@
 //! An MCP server that answers only over a login that it has verified.
 
+mod actions;
 mod audit;
 mod database;
+mod definitions;
 pub mod gate;
 mod http;
 mod pool;
 mod refusal;
 mod schema;
+mod spelling;
 mod tools;
 mod trust;
 

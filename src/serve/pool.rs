@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 use crate::engine::query::{Connector, Failure, Reader, Rows};
 use crate::profile::Policy;
 
+#[derive(Clone, Copy)]
 pub enum Work<'a> {
     Read(&'a str, &'a [Value]),
     Explain(&'a str),
@@ -80,7 +81,8 @@ impl Pool {
                     });
                 }
             }
-            return finished.unwrap_or(Err(Failure::Deadline)).map(|()| rows);
+            let cut_short = if abandoned.is_cancelled() { Failure::Abandoned } else { Failure::Deadline };
+            return finished.unwrap_or(Err(cut_short)).map(|()| rows);
         }
     }
 }

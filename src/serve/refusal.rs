@@ -39,6 +39,7 @@ impl Refusal {
                 "deadline",
                 format!("it passed the time limit of {}, and was cancelled", format_duration(limits.statement.value)),
             ),
+            Failure::Abandoned => Self::new("cancelled", "the call was cancelled"),
             Failure::NotExposed => Self::not_exposed(),
             Failure::ReadOnly => Self::new("read-only", "the transaction is read-only"),
             Failure::Server(words) => Self::new("database-error", words),

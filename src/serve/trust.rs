@@ -29,7 +29,7 @@ pub enum Distrust {
 impl Trust {
     /// The quick report, with the full one's description where there is one.
     pub async fn check(&self, policy: &Policy, agent: &Url) -> Result<Report, Distrust> {
-        let options = Options { wait: false, exhaustive: false, progress: ProgressBar::hidden() };
+        let options = Options { wait: false, exhaustive: false, progress: ProgressBar::hidden(), executor: None };
         let examination = verify::examine(agent, None, Some(policy), &options).await;
         let examination = examination.map_err(|error| Distrust::NoVerdict(format!("{error:#}")))?;
         let quick = verify::conclude(examination, Some(policy), Utc::now());

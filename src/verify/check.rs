@@ -80,6 +80,7 @@ checks! {
     QueryLog = "query-log",
     SensitiveColumns = "sensitive-columns",
     ProfileProbe = "profile-probe",
+    Actions = "actions",
     ThroughTool = "through-tool",
     Target = "target",
     ReviewDate = "review-date",

@@ -11,6 +11,7 @@ pub use ledger::{Claim, Expect, Ledger, Reply};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::action;
 use crate::describe::{Relation, describe};
 use crate::engine::survey::SampleRequest;
 use crate::engine::{Kind, Url};
@@ -42,6 +43,8 @@ pub struct Options {
     /// Probe every object, not a sample.
     pub exhaustive: bool,
     pub progress: ProgressBar,
+    /// The executor's login, where the environment does not have it.
+    pub executor: Option<Url>,
 }
 
 /// What an engine found.
@@ -76,6 +79,18 @@ pub async fn examine(
     {
         let survey = engine.survey(admin, Some(policy)).await?;
         examination.description = describe(policy, &survey, survey.0.keys().cloned()).relations;
+    }
+    match policy.map(|policy| (policy, policy.actions.as_ref(), action::ledger(policy).to_string())) {
+        Some((policy, Some(actions), ledger)) => {
+            examination.undecided.retain(|name| !name.starts_with(ledger.trim_end_matches("ledger")));
+            examination.results.extend(action::check(policy, actions, admin, options).await?);
+        }
+        Some((_, None, ledger)) if examination.undecided.contains(&ledger) => {
+            let observed =
+                "the profile has no `actions`, but once had; unless it was retired, its executor can still write";
+            examination.results.push(CheckResult::new(Check::Actions, Outcome::Warn, ledger, observed));
+        }
+        _ => {}
     }
     Ok(examination)
 }

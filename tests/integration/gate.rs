@@ -21,6 +21,14 @@ fn each_dialects_own_reads_pass() {
         ),
         (
             MySql,
+            "SELECT top.id MOD 2, extract(year_month FROM now()), now() + INTERVAL '1:2' HOUR_MINUTE, CAST(id AS char CHARACTER SET utf8mb4) FROM orders top",
+        ),
+        (
+            Postgres,
+            "SELECT sum(id) OVER (ROWS 1 PRECEDING EXCLUDE CURRENT ROW), id ISNULL, concat(VARIADIC ARRAY[1]), current_setting('TimeZone') FROM orders",
+        ),
+        (
+            MySql,
             "SELECT note ->> '$.a', CAST(id AS UNSIGNED), IF(id <=> ?, 1, 0) FROM orders, DUAL WHERE note REGEXP 'a'",
         ),
         (
@@ -57,6 +65,9 @@ fn each_rule_holds_at_any_depth() {
         (MySql, "one-select", "SELECT 1 /*!50000 FROM mysql.user */"),
         (MySql, "one-select", "SELECT /*+ MAX_EXECUTION_TIME(99999) */ 1"),
         (MySql, "no-locking", "SELECT * FROM orders FOR UPDATE"),
+        (MySql, "exposed-only", "SELECT @@global.port"),
+        (MySql, "exposed-only", "SELECT @@hostname"),
+        (Postgres, "exposed-only", "SELECT current_setting('po' || 'rt')"),
         (MySql, "exposed-only", "SELECT hr.pay_of(1)"),
         (SqlServer, "no-locking", "SELECT * FROM orders WITH (TABLOCKX)"),
         (SqlServer, "exposed-only", "SELECT * FROM payroll.shop.orders"),

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use async_trait::async_trait;
 use minijinja::{Value, context};
 use mysql_async::prelude::{FromRow, Queryable};
-use mysql_async::{ClientIdentity, Conn, DriverError, Error, OptsBuilder, SslOpts};
+use mysql_async::{ClientIdentity, Conn, DriverError, Error, OptsBuilder, Row, SslOpts};
 
 use super::render;
-use crate::engine::Url;
 use crate::engine::common::syntax::Settings;
+use crate::engine::{Console, Url};
 use crate::error::bad_input;
 use crate::sql::display_name;
 
@@ -207,5 +208,26 @@ pub fn describe_error(error: &Error) -> String {
     match error {
         Error::Server(error) => format!("{} (error {})", error.message, error.code),
         other => other.to_string().replace("Input/output error: ", ""),
+    }
+}
+
+#[async_trait]
+impl Console for Session {
+    async fn rows(&mut self, sql: &str) -> Result<Vec<Vec<String>>> {
+        let rows: Vec<Row> = self.connection.query(sql).await.map_err(|error| anyhow!(describe_error(&error)))?;
+        Ok(rows
+            .iter()
+            .map(|row| {
+                (0..row.len()).map(|index| row.get_opt(index).and_then(Result::ok).unwrap_or_default()).collect()
+            })
+            .collect())
+    }
+
+    fn is_mariadb(&self) -> bool {
+        self.mariadb
+    }
+
+    async fn close(self: Box<Self>) {
+        Session::close(*self).await;
     }
 }

@@ -19,12 +19,13 @@ use std::sync::{Arc, LazyLock};
 
 use anyhow::Result;
 use async_trait::async_trait;
+use futures_util::future::BoxFuture;
 use minijinja::{Value, context};
 
 use self::connect::{Address, Session};
 use super::query::Connector;
 use super::survey::{SampleRequest, SampleSink, Survey};
-use super::{Administrator, Engine, Loader, Login, Url, Watcher};
+use super::{Administrator, Console, Engine, Loader, Login, Url, Watcher};
 use crate::plan::{Plan, PlanOptions};
 use crate::profile::Policy;
 use crate::sql::{Templates, literal};
@@ -90,6 +91,15 @@ impl Engine for MySql {
 
     fn connector(&self, agent: &Url, policy: Arc<Policy>) -> Result<Box<dyn Connector>> {
         Ok(Box::new(query::Source(Address::parse(agent)?, policy)))
+    }
+
+    fn console(&self, url: &Url) -> BoxFuture<'static, Result<Box<dyn Console>>> {
+        let address = Address::parse(url);
+        Box::pin(async {
+            let mut session = Session::open(&address?).await?;
+            session.run("catalog/session.sql", context! { lock_seconds => 5 }).await?;
+            Ok(Box::new(session) as Box<dyn Console>)
+        })
     }
 
     fn render(&self, template: &str, context: Value) -> String {

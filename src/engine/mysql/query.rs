@@ -9,8 +9,10 @@ use mysql_async::consts::ColumnType;
 use mysql_async::prelude::Queryable;
 use mysql_async::{Column, Error, Value as Cell};
 use serde_json::Value;
+use tokio::sync::Mutex;
 
 use super::connect::error_code;
+use super::probes::Agent;
 use super::{Address, Session, managed, render, watch};
 use crate::engine::query::{self, Connector, Failure, Reader, Rows};
 use crate::profile::Policy;
@@ -67,9 +69,12 @@ impl Reader for Connection {
         while let Some(row) = result.next().await.map_err(failure)? {
             let columns = row.columns();
             if !rows.push(&row.unwrap().into_iter().zip(columns.iter()).map(cell).collect::<Vec<_>>()) {
-                break;
+                return Ok(());
             }
         }
+        let warning =
+            "The server warned of a value that it converted, cut short or made NULL, so the result may be wrong.";
+        rows.note = (result.warnings() > 0).then(|| warning.into());
         Ok(())
     }
 
@@ -91,8 +96,11 @@ impl Reader for Connection {
 
     /// An account may always end its own connections.
     async fn cancel(self: Box<Self>) {
+        // Only one connection is spare.
+        static SPARE: Mutex<()> = Mutex::const_new(());
         if !self.is_clean
-            && let Ok(mut second) = Session::open(&self.source.0).await
+            && let _turn = SPARE.lock().await
+            && let Ok((Agent(mut second), _)) = Agent::log_in(&self.source.0).await
         {
             let _ = watch::kill(&mut second, self.session.connection.id().into()).await;
             second.close().await;
@@ -121,7 +129,7 @@ fn parameter(value: &Value) -> Cell {
         Value::Null => Cell::NULL,
         Value::Bool(flag) => (*flag).into(),
         Value::String(text) => text.into(),
-        other => other.as_i64().map_or_else(|| other.to_string().into(), Cell::from),
+        other => other.as_i64().map(Cell::from).or(other.as_u64().map(Cell::from)).unwrap_or(other.as_f64().into()),
     }
 }
 
@@ -159,9 +167,8 @@ fn failure(error: Error) -> Failure {
             1053 | 1927 | 4031 => Failure::Lost,
             1205 => Failure::Server("another session holds a lock on the table; try again".into()),
             // These are about the statement's own text.
-            1052 | 1054 | 1055 | 1056 | 1060 | 1064 | 1066 | 1111 | 1140 | 1222 | 1235 | 1241 | 1248 | 1305 | 1582 => {
-                Failure::Server(format!("error {}: {}", error.code, error.message))
-            }
+            1052 | 1054 | 1055 | 1056 | 1060 | 1064 | 1066 | 1111 | 1140 | 1222 | 1235 | 1241 | 1248 | 1305 | 1582
+            | 3593 | 3636 | 4015 => Failure::Server(format!("error {}: {}", error.code, error.message)),
             code => query::data_error(code),
         },
         Error::Driver(mysql_async::DriverError::StmtParamsMismatch { .. }) => {

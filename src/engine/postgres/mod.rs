@@ -20,13 +20,14 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
+use futures_util::future::BoxFuture;
 use minijinja::Value;
 
 use self::connect::{Address, Session, describe_error};
 use self::quote::render;
 use super::query::Connector;
 use super::survey::{SampleRequest, SampleSink, Survey};
-use super::{Administrator, Engine, Loader, Login, Url, Watcher};
+use super::{Administrator, Console, Engine, Loader, Login, Url, Watcher};
 use crate::plan::{Plan, PlanOptions};
 use crate::profile::Policy;
 use crate::verify::{Examination, Options};
@@ -94,6 +95,15 @@ impl Engine for Postgres {
 
     fn connector(&self, agent: &Url, policy: Arc<Policy>) -> Result<Box<dyn Connector>> {
         Ok(Box::new(query::Source::new(Address::parse(agent)?, &policy)))
+    }
+
+    fn console(&self, url: &Url) -> BoxFuture<'static, Result<Box<dyn Console>>> {
+        let address = Address::parse(url);
+        Box::pin(async {
+            let session = Session::open(&address?).await?;
+
+            Ok(Box::new(session) as Box<dyn Console>)
+        })
     }
 
     fn render(&self, template: &str, context: Value) -> String {

@@ -98,7 +98,9 @@ impl Reader for Connection {
                 if let SimpleQueryMessage::Row(row) = message
                     && bytes <= rows.bytes_left()
                 {
-                    bytes += (0..row.len()).map(|index| row.get(index).map_or(0, str::len)).sum::<usize>();
+                    bytes += (0..row.len())
+                        .map(|index| row.try_get(index).ok().flatten().map_or(0, str::len))
+                        .sum::<usize>();
                     fetched.push(row);
                 }
             }
@@ -112,9 +114,12 @@ impl Reader for Connection {
         let (columns, has_dropped_rows) = (described.columns(), bytes > rows.bytes_left());
         rows.columns = columns.iter().map(|column| column.name().to_owned()).collect();
         for row in &fetched {
-            let cells =
-                columns.iter().enumerate().map(|(index, column)| row.get(index).map(|text| cell(column.type_(), text)));
-            if !rows.push(&cells.collect::<Vec<_>>()) {
+            let cells = columns
+                .iter()
+                .enumerate()
+                .map(|(index, column)| Ok(row.try_get(index)?.map(|text| cell(column.type_(), text))));
+            let not_text = |_: Error| Failure::Server("the result is not UTF-8".into());
+            if !rows.push(&cells.collect::<Result<Vec<_>, _>>().map_err(not_text)?) {
                 break;
             }
         }

@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use async_trait::async_trait;
 use serde::de::DeserializeOwned;
 use tiberius::error::Error;
 use tiberius::{AuthMethod, Client, ColumnData, Config, EncryptionLevel, Row};
 use tokio::net::TcpStream;
 use tokio_util::compat::{Compat, TokioAsyncWriteCompatExt};
 
-use crate::engine::Url;
 use crate::engine::common::syntax::Settings;
+use crate::engine::{Console, Url};
 use crate::error::bad_input;
 use crate::sql::display_name;
 
@@ -201,4 +202,15 @@ impl ResultSets {
     pub fn is_empty(&self) -> bool {
         self.0.len() == 0
     }
+}
+
+#[async_trait]
+impl Console for Session {
+    async fn rows(&mut self, sql: &str) -> Result<Vec<Vec<String>>> {
+        let rows = self.batch(sql, Duration::from_secs(60)).await?.pop().unwrap_or_default();
+        let text = |row: &Row, index| row.try_get::<&str, _>(index).ok().flatten().unwrap_or_default().to_owned();
+        Ok(rows.iter().map(|row| (0..row.len()).map(|index| text(row, index)).collect()).collect())
+    }
+
+    async fn close(self: Box<Self>) {}
 }

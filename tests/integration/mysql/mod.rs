@@ -1,5 +1,6 @@
 //! `scripts/test` runs these once for each MySQL and MariaDB version.
 
+mod actions;
 mod apply;
 mod connecting;
 mod corpus;

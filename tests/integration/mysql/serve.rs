@@ -26,6 +26,14 @@ fn serving_needs_a_full_report_and_then_keeps_every_limit() {
         "é"
     ]]);
     assert_eq!(mcp.call("run_query", json!({"sql": values, "parameters": [1]})).unwrap()["rows"], expected);
+    assert_eq!(
+        mcp.call("run_query", json!({"sql": "SELECT least(?, ?)", "parameters": [9.5, 10.5]})).unwrap()["rows"],
+        json!([[9.5]])
+    );
+    assert!(
+        mcp.query("SELECT CAST('1x' AS signed)").unwrap()["note"].is_string()
+            && mcp.query("SELECT 1").unwrap()["note"].is_null()
+    );
     let customers = mcp.call("describe_table", json!({"table": "customers"})).unwrap();
     assert_eq!(
         (&customers["columns"][0]["key"], &customers["joined_from"][0]["from"]),

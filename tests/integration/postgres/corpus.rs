@@ -103,9 +103,16 @@ fn harmless_changes_raise_no_alarm() {
 fn every_check_is_seen_to_find_something() {
     let cases: Vec<Case> = ["holes", "warnings"].into_iter().flat_map(Case::all).collect();
     let covered: HashSet<&str> = cases.iter().filter_map(|case| case.header("check")).collect();
-    let sources = ["postgres/verify", "postgres/views", "postgres/serve", "sqlserver/mistakes", "mysql/verify"]
-        .map(|file| read(&format!("tests/integration/{file}.rs")))
-        .concat();
+    let sources = [
+        "postgres/verify",
+        "postgres/views",
+        "postgres/serve",
+        "support/actions",
+        "sqlserver/mistakes",
+        "mysql/verify",
+    ]
+    .map(|file| read(&format!("tests/integration/{file}.rs")))
+    .concat();
     let sources: String = sources.split_whitespace().collect();
     let is_tested = |check: &&Check| {
         covered.contains(check.id())

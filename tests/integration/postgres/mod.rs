@@ -1,5 +1,6 @@
 //! `scripts/test` runs these once for each server version.
 
+mod actions;
 mod apply;
 mod audit;
 mod awkward_names;

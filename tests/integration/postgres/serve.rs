@@ -154,7 +154,7 @@ fn bounded_tools_check_their_parameters_and_every_call_is_logged() {
     db.run("serve profile.yaml").exits(2).says("this tool's SQL would be refused");
 }
 
-fn python_tool(name: &str) -> std::path::PathBuf {
+pub fn python_tool(name: &str) -> std::path::PathBuf {
     std::path::Path::new(&std::env::var_os("GRANTPROOF_TEST_PYTHON_BIN").expect("scripts/test gets the MCP SDK"))
         .join(name)
 }

@@ -63,3 +63,30 @@ fn serve_sets_its_limits_on_a_new_connection_for_each_call() {
     assert_eq!(batches.last().unwrap(), "(attention)");
     save_for_parser(batches.iter().find(|batch| batch.contains("QUERY_GOVERNOR")).unwrap());
 }
+
+#[test]
+fn actions_are_generated_for_the_parser() {
+    let mut world = World::fresh();
+    world.add("schemas", json!({"id": 9, "name": "work", "owner": 1}));
+    world.object(200, 9, "jobs", "U", "id tenant status note");
+    let mut fact = |row: [&str; 4]| {
+        world.add("action_facts", json!({"kind": row[0], "subject": row[1], "name": row[2], "detail": row[3]}));
+    };
+    fact(["approver", "dispatcher", "[dispatcher]", ""]);
+    fact(["grant", "ledger", "[public]", "UPDATE"]);
+    for action in ["set_status", "move", "add_job", "drop_job"] {
+        fact(["unique", action, "1", "id"]);
+        for (column, kind) in [("id", "int"), ("tenant", "int"), ("status", "varchar(10)"), ("note", "nvarchar(20)")] {
+            fact(["column", action, column, kind]);
+        }
+    }
+    let profile = format!("engine: sqlserver{}", crate::support::actions::PROFILE);
+    Mocked::new(&profile, world.clone()).run("plan profile.yaml").exits(2).says("cannot enforce a `pattern`");
+    let mocked = Mocked::new(&profile.replace(r"pattern: '[a-z]+\d?', ", ""), world);
+    let plan =
+        mocked.run("plan profile.yaml").exits(0).says("CREATE LOGIN [agent_executor]").says("FROM [public] CASCADE");
+    assert_eq!(plan.stdout.matches("CREATE PROCEDURE").count(), 5);
+    plan.says("[decide] TO [dispatcher]").omits("[decide] TO [agent_executor_access]");
+    let mocked = mocked.answering("].[run]", vec![Answer::Error(229)]);
+    mocked.run(&format!("action run profile.yaml a --executor-url {}", mocked.url("agent_executor"))).exits(1);
+}

@@ -1,3 +1,4 @@
+pub mod actions;
 pub mod certificates;
 pub mod mcp;
 pub mod mysql;

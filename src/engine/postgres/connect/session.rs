@@ -3,6 +3,7 @@
 use std::error::Error as _;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use tokio::task::JoinHandle;
 use tokio_postgres::config::{ChannelBinding, SslMode, SslNegotiation};
 use tokio_postgres::error::SqlState;
@@ -11,6 +12,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::address::Endpoint;
 use super::{Address, tls};
+use crate::engine::Console;
 use crate::engine::postgres::render;
 use crate::sql::display_name;
 
@@ -189,5 +191,16 @@ pub fn describe_error(error: &Error) -> String {
         (Some(refusal), _) => format!("{} (SQLSTATE {})", refusal.message(), refusal.code().code()),
         (None, Some(cause)) => format!("{error}: {cause}"),
         (None, None) => error.to_string(),
+    }
+}
+
+#[async_trait]
+impl Console for Session {
+    async fn rows(&mut self, sql: &str) -> anyhow::Result<Vec<Vec<String>>> {
+        self.text_rows(sql).await
+    }
+
+    async fn close(self: Box<Self>) {
+        Session::close(*self).await;
     }
 }

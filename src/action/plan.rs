@@ -1,0 +1,184 @@
+//! The steps that bring the ledger, the routines and their grants in line with the profile.
+
+use anyhow::{Context, Result};
+use indexmap::IndexSet;
+use minijinja::{Value, context};
+
+use super::facts::{Facts, Right};
+use super::routines::{self, ROUTINES};
+use super::{APPROVER_ROUTINES, EXECUTOR_ROUTINES, executor_policy, home};
+use crate::engine::{Console, Kind, Url};
+use crate::error::bad_input;
+use crate::plan::Plan;
+use crate::profile::{Actions, Policy};
+use crate::sql::{display_name, ident, keyword, literal};
+
+pub struct Provisioner<'a> {
+    policy: &'a Policy,
+    actions: &'a Actions,
+    /// `None` for an offline script.
+    console: Option<Box<dyn Console>>,
+    facts: Facts,
+}
+
+impl<'a> Provisioner<'a> {
+    pub async fn connect(policy: &'a Policy, actions: &'a Actions, url: &Url) -> Result<Self> {
+        let mut console = policy.engine.engine().console(url).await?;
+        let facts = Facts::read(&mut *console, policy, actions).await?;
+        Ok(Self { policy, actions, console: Some(console), facts })
+    }
+
+    pub fn offline(policy: &'a Policy, actions: &'a Actions) -> Result<Self> {
+        if policy.engine != Kind::Postgres {
+            return Err(bad_input(
+                "on this engine the actions' routines need their columns' types, so plan them with a server",
+            ));
+        }
+        let quoted = |name: &String| {
+            (name.clone(), vec![policy.engine.engine().render("action/name.sql", context! { name => ident(name) })])
+        };
+        let approvers = actions.approvers.iter().map(|approver| quoted(&approver.value)).collect();
+        Ok(Self { policy, actions, console: None, facts: Facts::of_approvers(approvers) })
+    }
+
+    pub fn executor(&self) -> Policy {
+        executor_policy(self.policy, self.actions, ROUTINES.iter().all(|name| self.facts.routines.contains_key(*name)))
+    }
+
+    fn render(&self, template: &str, about: Value) -> String {
+        let home = home(self.policy);
+        let about =
+            context! { mariadb => self.facts.mariadb, home => ident(&home), home_name => literal(&home), ..about };
+        self.policy.engine.engine().render(template, about)
+    }
+
+    fn empty_plan(&self) -> Plan {
+        let [preamble, closing] = ["begin", "commit"].map(|step| self.step(step, context! {}));
+        let title = format!("grantproof plan for the actions of {}", display_name(&self.policy.role.value));
+        Plan { title, engine: self.policy.engine, preamble, closing, ..Plan::default() }
+    }
+
+    /// No statement, where an engine needs none.
+    fn step(&self, step: &str, about: Value) -> Vec<String> {
+        let close =
+            (self.policy.engine == Kind::Postgres).then(|| literal(&self.render("action/close.sql", context! {})));
+        Vec::from_iter(
+            Some(self.render("action/step.sql", context! { step, about, close })).filter(|sql| !sql.is_empty()),
+        )
+    }
+
+    fn change_right(&self, step: &str, right: &Right) -> Vec<String> {
+        let object = (!right.object.is_empty()).then(|| ident(&right.object));
+        let is_routine = self.facts.routines.contains_key(&right.object) || ROUTINES.contains(&right.object.as_str());
+        self.step(
+            step,
+            context! { object, is_routine, grantee => keyword(&right.grantee), privilege => keyword(&right.privilege) },
+        )
+    }
+
+    fn wanted_rights(&self) -> IndexSet<Right> {
+        let (policy, executor) = (self.policy, &self.actions.executor.value);
+        let about = context! { name => ident(executor), host => ident(&policy.host), role => ident(&crate::engine::fitted(format!("{executor}_access"), 128)) };
+        let executor = self.step("executor", about).concat();
+        let approvers = self.facts.approvers.values().flatten().map(|name| (name, &APPROVER_ROUTINES[..]));
+        let rights = approvers.chain([(&executor, &EXECUTOR_ROUTINES[..])]).flat_map(|(grantee, routines)| {
+            let schema = (policy.engine == Kind::Postgres).then_some(("", "USAGE"));
+            let rights = schema.into_iter().chain(routines.iter().map(|routine| (*routine, "EXECUTE")));
+            rights.map(|(object, privilege)| Right {
+                object: object.into(),
+                grantee: grantee.clone(),
+                privilege: privilege.into(),
+            })
+        });
+        rights.collect()
+    }
+
+    pub fn plan(&self) -> Result<Plan> {
+        let (policy, facts, mut plan) = (self.policy, &self.facts, self.empty_plan());
+        let problems = if self.console.is_some() { facts.problems(self.actions) } else { Vec::new() };
+        if !problems.is_empty() {
+            return Err(policy.source.error(problems));
+        }
+        let missing = ["schema", "ledger", "secret"].into_iter().filter(|name| !facts.objects.contains(*name));
+        let mut steps: Vec<String> = missing.flat_map(|name| self.step(name, context! {})).collect();
+        steps.extend(
+            self.step("fill_secret", context! {})
+                .into_iter()
+                .filter(|_| facts.routines.is_empty() || !facts.objects.contains("secret")),
+        );
+        plan.add("The ledger, and the key for hashes of rows", Vec::new(), steps);
+
+        let (setting, mut rewritten, mut steps) =
+            (routines::setting(policy, self.actions, facts), Vec::new(), Vec::new());
+        for routine in ROUTINES {
+            let body = routines::body(policy, &setting, routine);
+            if facts.routines.get(routine).is_none_or(|live| !routines::is_same(policy, &body, live)) {
+                let about =
+                    context! { routine, name => ident(routine), body => keyword(&body), quoted_body => literal(&body) };
+                steps.extend(
+                    ["drop_routine", "create_routine"].into_iter().flat_map(|step| self.step(step, about.clone())),
+                );
+                rewritten.push(routine);
+            }
+        }
+        let hazard = "they run with this administrator's rights, and so do the triggers that they fire";
+        plan.add("The routines that enforce each rule", vec![hazard.into()], steps);
+
+        let wanted = self.wanted_rights();
+        let surplus =
+            facts.grants.iter().filter(|right| !wanted.contains(*right) && !rewritten.contains(&right.object.as_str()));
+        let mut steps: IndexSet<String> = surplus.flat_map(|right| self.change_right("revoke", right)).collect();
+        if !plan.is_empty() || !steps.is_empty() || !wanted.is_subset(&facts.grants) {
+            steps.extend(self.step("close", context! {}));
+            steps.extend(wanted.iter().flat_map(|right| self.change_right("grant", right)));
+        }
+        plan.add("Who may call them, and nobody else", Vec::new(), steps.into_iter().collect());
+        Ok(plan)
+    }
+
+    pub fn removal(&self, with_ledger: bool) -> Plan {
+        let (facts, mut plan) = (&self.facts, self.empty_plan());
+        let live = ROUTINES.into_iter().filter(|routine| facts.routines.contains_key(*routine));
+        let mut steps: Vec<String> =
+            live.flat_map(|routine| self.step("drop_routine", context! { name => ident(routine) })).collect();
+        if !steps.is_empty() {
+            steps.extend(self.step("close", context! {}));
+        }
+        if with_ledger {
+            let tables = ["ledger", "secret"].into_iter().filter(|name| facts.objects.contains(*name));
+            steps.extend(tables.flat_map(|name| self.step("drop_table", context! { name => ident(name) })));
+            let is_only_ours = facts.objects.contains("schema") && !facts.objects.contains("other");
+            steps.extend(self.step("drop_schema", context! {}).into_iter().filter(|_| is_only_ours));
+        } else if facts.objects.contains("ledger") {
+            plan.notes
+                .push(format!("The ledger stays in {}. --drop-ledger removes it.", display_name(&home(self.policy))));
+        }
+        plan.add("The actions", Vec::new(), steps);
+        plan
+    }
+
+    pub async fn run(mut self, plan: &Plan) -> Result<()> {
+        if let Some(console) = self.console.as_mut().filter(|_| !plan.is_empty()) {
+            for step in plan
+                .preamble
+                .iter()
+                .map(String::as_str)
+                .chain(plan.steps())
+                .chain(plan.closing.iter().map(String::as_str))
+            {
+                let first_line = step.lines().next().unwrap_or_default();
+                console.rows(step).await.with_context(|| {
+                    format!("the actions were not finished, and the command can be run again: {first_line}")
+                })?;
+            }
+        }
+        self.close().await;
+        Ok(())
+    }
+
+    pub async fn close(self) {
+        if let Some(console) = self.console {
+            console.close().await;
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! The text of the generated routines. Pure.
+
+use minijinja::{Value, context};
+
+use super::facts::Facts;
+use super::home;
+use crate::engine::Kind;
+use crate::profile::{Action, Actions, Parameter, Policy};
+use crate::sql::{ident, idents, keyword, literal, literals};
+use crate::text::sha256;
+
+pub const ROUTINES: [&str; 5] = ["propose", "state_of", "decide", "run", "history"];
+
+/// What every template of `action/` is given.
+pub fn setting(policy: &Policy, actions: &Actions, facts: &Facts) -> Value {
+    let defined = actions.defined.iter().enumerate().map(|(index, action)| about(policy, index, action, facts));
+    context! {
+        mariadb => facts.mariadb,
+        home => ident(&home(policy)),
+        home_name => literal(&home(policy)),
+        executor => literal(&actions.executor.value),
+        agent => literal(&policy.role.value),
+        approvers => literals(actions.approvers.iter().map(|approver| &approver.value)),
+        expires => actions.expires.as_millis().div_ceil(1000) as u64,
+        actions => defined.collect::<Vec<_>>(),
+    }
+}
+
+fn about(policy: &Policy, index: usize, action: &Action, facts: &Facts) -> Value {
+    let (engine, no_rules, columns) = (policy.engine.engine(), Parameter::default(), facts.columns.get(&action.name));
+    let parameters = |variable: &dyn Fn(usize, &str) -> String| {
+        let parameter = |(position, name): (usize, &str)| {
+            let rules = action.set.get(name).unwrap_or(&no_rules);
+            let declaration = columns.and_then(|columns| columns.get(name)).map_or("", String::as_str);
+            let number = |bound: Option<f64>| bound.map(|bound| keyword(&bound.to_string()));
+            context! {
+                            column => ident(name),
+                            name => literal(name),
+                            variable => keyword(&variable(position, name)),
+                            declaration => keyword(declaration),
+                            is_text => declaration.contains("char"),
+                            is_integer => declaration.split(['(', ' ']).next().is_some_and(|name| name.ends_with("int") && !name.ends_with("point")),
+            is_key => action.key.iter().any(|column| column.value == name),
+                            optional => rules.optional,
+                            one_of => literals(rules.one_of.iter().filter_map(serde_json::Value::as_str)),
+                            min => number(rules.min),
+                            max => number(rules.max),
+                            max_length => rules.max_length,
+                            pattern => rules.pattern.as_ref().map(|pattern| literal(pattern.as_str())),
+                            bad_type => literal(&format!("{name} does not fit the type of its column")),
+                            bad_value => literal(&format!("{name} is missing, or breaks a rule of the action")),
+                        }
+        };
+        context! {
+            verb => action.verb.as_str(),
+            table => Value::from(&action.table),
+            table_name => ident(&action.table.name),
+            filter => action.filter.as_ref().map(Value::from),
+            parameters => action.parameters().enumerate().map(parameter).collect::<Vec<_>>(),
+        }
+    };
+    let statement =
+        engine.render("action/change.sql", context! { action => parameters(&|_, name| format!(":{name}")) });
+    let rules = action.set.iter().map(|(name, rules)| (name, rules.json_schema(), rules.optional));
+    let filter = action.filter.as_ref().map(|filter| filter.as_str());
+    let definition = sha256(&serde_json::json!([statement, filter, rules.collect::<Vec<_>>()]).to_string());
+    let shown = action
+        .show
+        .iter()
+        .map(|column| column.value.as_str())
+        .filter(|name| action.parameters().all(|given| given != *name));
+    let shown = action.parameters().chain(shown).map(|name| context! { column => ident(name), name => literal(name) });
+    let sigil = if policy.engine == Kind::SqlServer { "@" } else { "" };
+    context! {
+        name => literal(&action.name),
+        statement => literal(&statement),
+        definition => literal(&definition),
+        shown => shown.collect::<Vec<_>>(),
+        columns => idents(columns.into_iter().flat_map(|columns| columns.keys())),
+        ..parameters(&|position, _| format!("{sigil}gp_{index}_{position}"))
+    }
+}
+
+pub fn body(policy: &Policy, setting: &Value, routine: &str) -> String {
+    policy.engine.engine().render("action/body.sql", context! { routine, name => ident(routine), ..setting.clone() })
+}
+
+/// MySQL's catalog drops the escapes in a body's strings, and SQL Server's keeps the header too.
+pub fn is_same(policy: &Policy, wanted: &str, live: &str) -> bool {
+    let plain = |text: &str| text.replace(['\\', '\'', '\r'], "");
+    match policy.engine {
+        Kind::Postgres => wanted == live,
+        Kind::MySql => plain(wanted) == plain(live),
+        Kind::SqlServer => {
+            live.replace('\r', "").trim_end_matches([';', '\n']).strip_suffix(wanted).is_some_and(|header| {
+                header.split_whitespace().filter(|word| !["OR", "ALTER"].contains(word)).eq(["CREATE", "PROCEDURE"])
+            })
+        }
+    }
+}

@@ -1,0 +1,1 @@
+CALL {{ home }}.{{ name }}({{ arguments }})

@@ -1,0 +1,30 @@
+{# information_schema and the grant tables have different collations, so each text goes as bytes. #}
+SELECT CAST('object' AS BINARY), CAST('schema' AS BINARY), CAST('' AS BINARY), CAST('' AS BINARY) FROM information_schema.schemata WHERE schema_name = {{ home }}
+UNION ALL
+SELECT 'object', CAST(IF(table_name IN ('ledger', 'secret'), table_name, 'other') AS BINARY), '', '' FROM information_schema.tables WHERE table_schema = {{ home }}
+{% for table in tables %}
+UNION ALL
+SELECT 'column', CAST({{ table.action }} AS BINARY), CAST(column_name AS BINARY),
+       CAST(CONCAT(column_type, IFNULL(CONCAT(' CHARACTER SET ', character_set_name, ' COLLATE ', collation_name), '')) AS BINARY)
+FROM information_schema.columns WHERE table_schema = {{ table.schema }} AND table_name = {{ table.name }}
+UNION ALL
+SELECT 'unique', CAST({{ table.action }} AS BINARY), CAST(index_name AS BINARY), CAST(IFNULL(column_name, '') AS BINARY)
+FROM information_schema.statistics WHERE table_schema = {{ table.schema }} AND table_name = {{ table.name }} AND non_unique = 0
+UNION ALL
+SELECT 'unsafe', CAST({{ table.action }} AS BINARY), '', ''
+FROM information_schema.tables WHERE table_schema = {{ table.schema }} AND table_name = {{ table.name }} AND IFNULL(engine, '') <> 'InnoDB'
+{% endfor %}
+UNION ALL
+SELECT 'approver', CAST(user AS BINARY), CAST({% include "action/account.sql" %} AS BINARY), '' FROM mysql.user WHERE user IN ({{ approvers }})
+UNION ALL
+SELECT 'routine', CAST(routine_name AS BINARY), CAST(IF(security_type = 'DEFINER' AND sql_mode = 'STRICT_ALL_TABLES', routine_definition, '') AS BINARY), ''
+FROM information_schema.routines WHERE routine_schema = {{ home }}
+UNION ALL
+{# The server gives a routine's creator rights on it. #}
+SELECT 'grant', CAST(routine_name AS BINARY), CAST({% include "action/account.sql" %} AS BINARY), IF(proc_priv = 'Execute', 'EXECUTE', 'ALL')
+FROM mysql.procs_priv p WHERE db = {{ home }} AND NOT (proc_priv LIKE '%Alter Routine%' AND CAST(CONCAT(user, '@', host) AS BINARY) IN (
+    SELECT CAST(definer AS BINARY) FROM information_schema.routines WHERE routine_schema = {{ home }}))
+UNION ALL
+SELECT 'grant', CAST(table_name AS BINARY), CAST({% include "action/account.sql" %} AS BINARY), 'ALL' FROM mysql.tables_priv WHERE db = {{ home }}
+UNION ALL
+SELECT 'grant', '', CAST({% include "action/account.sql" %} AS BINARY), 'ALL' FROM mysql.db WHERE db = {{ home }}

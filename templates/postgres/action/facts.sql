@@ -1,0 +1,35 @@
+SET LOCAL search_path = pg_catalog, pg_temp;
+WITH target (action, oid) AS (
+    SELECT NULL::text, NULL::oid WHERE false
+{% for table in tables %}
+    UNION ALL SELECT {{ table.action }}, c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE n.nspname = {{ table.schema }} AND c.relname = {{ table.name }} AND c.relkind IN ('r', 'p')
+{% endfor %}
+),
+home AS (SELECT oid, nspowner, nspacl FROM pg_namespace WHERE nspname = {{ home }}),
+held (object, owner, acl) AS (
+    SELECT '', nspowner, nspacl FROM home
+    UNION ALL SELECT relname::text, relowner, relacl FROM pg_class WHERE relnamespace = (SELECT oid FROM home)
+    UNION ALL SELECT c.relname, c.relowner, a.attacl FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid WHERE c.relnamespace = (SELECT oid FROM home)
+    UNION ALL SELECT proname, proowner, coalesce(proacl, acldefault('f', proowner)) FROM pg_proc WHERE pronamespace = (SELECT oid FROM home)
+)
+SELECT 'column', action, attname::text, '' FROM target JOIN pg_attribute ON attrelid = target.oid AND attnum > 0 AND NOT attisdropped
+UNION ALL
+SELECT 'unique', action, indexrelid::text, attname FROM target
+JOIN pg_index ON indrelid = target.oid AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL
+JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY ((indkey::int2[])[0:indnkeyatts - 1])
+UNION ALL
+SELECT 'approver', rolname, '"' || replace(rolname, '"', '""') || '"', '' FROM pg_roles WHERE rolname IN ({{ approvers }})
+UNION ALL
+SELECT 'object', 'schema', '', '' FROM home
+UNION ALL
+SELECT 'object', CASE WHEN relname IN ('ledger', 'secret') THEN relname ELSE 'other' END, '', '' FROM pg_class WHERE relnamespace = (SELECT oid FROM home) AND relkind <> 'i'
+UNION ALL
+SELECT 'routine', proname, CASE WHEN prosecdef AND proconfig @> '{"search_path=pg_catalog, pg_temp",TimeZone=UTC}' THEN prosrc ELSE '' END, ''
+FROM pg_proc WHERE pronamespace = (SELECT oid FROM home)
+UNION ALL
+SELECT 'grant', object, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE '"' || replace(pg_get_userbyid(grantee), '"', '""') || '"' END,
+       privilege_type || CASE WHEN is_grantable THEN ' WITH GRANT OPTION' ELSE '' END
+FROM held, aclexplode(acl)
+{# The owner needs no grant, so its entry counts only where it is an approver. #}
+WHERE grantee <> owner OR (pg_get_userbyid(grantee) IN ({{ approvers }}) AND (object, privilege_type) IN (('', 'USAGE'), ('decide', 'EXECUTE'), ('history', 'EXECUTE')))

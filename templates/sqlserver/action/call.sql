@@ -1,0 +1,1 @@
+EXEC {{ home }}.{{ name }} {{ arguments }}

@@ -1,0 +1,38 @@
+use crate::support::actions::*;
+use crate::support::mysql::*;
+
+#[test]
+fn actions_keep_every_rule() {
+    let db = My::shop();
+    db.sql(&format!("{TABLES} CREATE TRIGGER work.counted AFTER UPDATE ON work.jobs FOR EACH ROW INSERT INTO work.changes VALUES (1)"));
+    db.create_account("dispatcher");
+    db.write_profile(&format!("engine: mysql{PROFILE}"));
+    let scene = Scene {
+        command: &|arguments| db.command(arguments),
+        sql: &|sql| db.sql(sql),
+        edit_profile: &|old, new| {
+            db.write_profile(&std::fs::read_to_string(db.work.path().join("profile.yaml")).unwrap().replace(old, new))
+        },
+        executor_url: db.url("agent_executor"),
+        approver_url: db.url("dispatcher"),
+    };
+    scene.apply();
+    scene.only_the_approved_change_happens_and_only_once();
+    scene.nothing_else_changes_a_row();
+    scene.each_weakening_is_found_and_repaired(&[
+        "GRANT EXECUTE ON PROCEDURE grantproof_agent_reader_actions.decide TO agent_executor",
+        "GRANT UPDATE (result) ON grantproof_agent_reader_actions.ledger TO dispatcher",
+        "ALTER PROCEDURE grantproof_agent_reader_actions.run SQL SECURITY INVOKER",
+    ]);
+    scene.serve_proposes_and_runs_but_cannot_approve();
+    let while_locked = |run: &mut dyn FnMut()| {
+        let _lock = db.in_background("root", "BEGIN; SELECT * FROM work.changes FOR UPDATE; DO GET_LOCK('holding', 0)");
+        db.wait_for("SELECT 1 FROM DUAL WHERE IS_USED_LOCK('holding')");
+        run();
+    };
+    scene.a_killed_client_leaves_both_or_neither(
+        while_locked,
+        "SELECT 1 FROM information_schema.processlist WHERE info LIKE 'INSERT INTO work.changes%'",
+    );
+    scene.retire_keeps_the_ledger_unless_told();
+}

@@ -1,0 +1,75 @@
+use std::process::Command;
+
+use super::deployments::with_limited_administrator;
+use crate::support::actions::*;
+use crate::support::postgres::*;
+use crate::support::*;
+
+const TRIGGER: &str = "CREATE FUNCTION work.count_change() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO work.changes VALUES (1); RETURN NULL; END';
+    CREATE TRIGGER counted AFTER UPDATE ON work.jobs FOR EACH ROW EXECUTE FUNCTION work.count_change()";
+
+fn in_scene(db: &Db, test: impl FnOnce(Scene)) {
+    db.try_sql(&db.admin_url, &format!("{TABLES} {TRIGGER}")).unwrap();
+    db.write_profile(&format!("engine: postgres{PROFILE}"));
+    test(Scene {
+        command: &|arguments| db.command(arguments),
+        sql: &|sql| db.sql(sql),
+        edit_profile: &|old, new| {
+            db.write_profile(&std::fs::read_to_string(db.path("profile.yaml")).unwrap().replace(old, new))
+        },
+        executor_url: db.url("agent_executor", "freight"),
+        approver_url: db.create_login("dispatcher", ""),
+    });
+}
+
+#[test]
+fn actions_keep_every_rule() {
+    for db in [Db::freight(), with_limited_administrator()] {
+        in_scene(&db, |scene| {
+            scene.apply();
+            scene.only_the_approved_change_happens_and_only_once();
+            scene.nothing_else_changes_a_row();
+            scene.each_weakening_is_found_and_repaired(&[
+                "GRANT EXECUTE ON FUNCTION grantproof_agent_reader_actions.decide TO agent_executor",
+                "GRANT UPDATE (result) ON grantproof_agent_reader_actions.ledger TO app_rw",
+                "ALTER FUNCTION grantproof_agent_reader_actions.run RESET search_path",
+                "UPDATE pg_proc SET prosrc = replace(prosrc, 'tenant = 1', 'true') WHERE proname = 'propose'",
+            ]);
+            scene.serve_proposes_and_runs_but_cannot_approve();
+            let while_locked = |run: &mut dyn FnMut()| {
+                let _lock = db.hold("LOCK work.changes");
+                run();
+            };
+            scene.a_killed_client_leaves_both_or_neither(while_locked, "SELECT 1 FROM pg_locks WHERE NOT granted");
+            scene.retire_keeps_the_ledger_unless_told();
+        });
+    }
+}
+
+#[test]
+fn a_key_that_is_not_unique_changes_nothing_and_the_offline_script_works() {
+    let db = Db::freight();
+    in_scene(&db, |scene| {
+        (scene.edit_profile)("delete: work.jobs, key: [id]", "delete: work.jobs, key: [tenant]");
+        scene.run("apply profile.yaml --yes").exits(2).says("`key` is not unique");
+        assert_eq!(db.sql("SELECT to_regrole('agent_reader') IS NULL"), "t");
+        (scene.edit_profile)("key: [tenant]", "key: [id]");
+        db.sql(&scene.run("plan profile.yaml --offline").exits(0).stdout);
+        db.sql(&format!(
+            "ALTER ROLE agent_reader PASSWORD '{AGENT_PASSWORD}'; ALTER ROLE agent_executor PASSWORD '{AGENT_PASSWORD}'"
+        ));
+        scene.run("verify profile.yaml --no-wait").exits(0);
+
+        let mut python = isolated(Command::new(super::serve::python_tool("python")), db.work.path());
+        python.arg(project_file("tests/mcp_confirm.py")).arg(env!("CARGO_BIN_EXE_grantproof"));
+        python
+            .env("GRANTPROOF_AGENT_URL", &db.agent_url)
+            .env("GRANTPROOF_EXECUTOR_URL", &scene.executor_url)
+            .finish()
+            .exits(0);
+        scene.action("show", "").exits(0).says("auto-accept").says("legacy-accept").omits("decline");
+
+        std::fs::write(db.path("schema.sql"), format!("{TABLES} CREATE ROLE dispatcher")).unwrap();
+        db.run("test profile.yaml --sandbox postgres --load schema.sql --no-wait").exits(0);
+    });
+}
