@@ -2,6 +2,12 @@
 //!
 //! The command line is the supported interface; this library exists for it and its tests.
 
+// What the optional parts share is unused without them.
+#![cfg_attr(
+    not(all(feature = "mysql", feature = "sqlserver", feature = "containers", feature = "mcp")),
+    allow(dead_code, unused_imports)
+)]
+
 pub mod action;
 pub mod cli;
 pub mod credentials;
@@ -15,9 +21,11 @@ pub mod report;
 pub mod review;
 pub mod sandbox;
 pub mod sensitive;
+#[cfg(feature = "mcp")]
 pub mod serve;
 pub mod sql;
 pub mod text;
+#[cfg(feature = "mcp")]
 pub mod through;
 pub mod verify;
 pub mod watch;

@@ -37,10 +37,17 @@ const DATABASE_REFUSALS: &[&str] = &[
     "no corresponding begin transaction",
 ];
 
+#[derive(clap::Args, Default)]
 pub struct Through {
-    pub command: String,
-    pub tool: Option<String>,
-    pub argument: Option<String>,
+    /// Also start this stdio MCP server, and send statements through its query tool
+    #[arg(long, value_name = "COMMAND")]
+    through: Option<String>,
+    /// That server's tool that runs SQL, where it cannot be inferred
+    #[arg(long, value_name = "NAME", requires = "through")]
+    tool: Option<String>,
+    /// That tool's argument that takes the SQL
+    #[arg(long, value_name = "NAME", requires = "through")]
+    argument: Option<String>,
 }
 
 /// The tool's words are never kept: they could hold a secret or a value.
@@ -62,7 +69,8 @@ struct Client {
 impl Through {
     /// `direct` is what the same login was found to be refused. Only that is tried, so nothing here can succeed.
     pub async fn check(&self, policy: &Policy, direct: &[CheckResult]) -> Result<Vec<CheckResult>> {
-        let words = shlex::split(&self.command).unwrap_or_default();
+        let Some(command) = &self.through else { return Ok(Vec::new()) };
+        let words = shlex::split(command).unwrap_or_default();
         let (program, arguments) =
             words.split_first().ok_or_else(|| bad_input("--through needs a command, with its quotes closed"))?;
         let mut command = tokio::process::Command::new(program);

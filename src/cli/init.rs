@@ -33,7 +33,7 @@ pub struct Arguments {
 impl Arguments {
     pub async fn run(mut self) -> Result<Exit> {
         let admin = self.connections.admin(None).required()?;
-        let kind = self.engine.unwrap_or(admin.kind());
+        let kind = self.engine.unwrap_or(admin.kind()).if_built()?;
         if kind == Kind::MySql && self.schemas.is_empty() && !self.tables.iter().any(|pattern| pattern.contains('.')) {
             self.schemas
                 .extend(Some(kind.engine().login(&admin)?.database).filter(|name| !name.is_empty() && name != "mysql"));

@@ -11,6 +11,7 @@ use crate::engine::Url;
 use crate::profile::Policy;
 use crate::report::{Format, Report, Verdict, store};
 use crate::sensitive;
+#[cfg(feature = "mcp")]
 use crate::through::Through;
 use crate::verify::{self, Options, Outcome};
 
@@ -32,8 +33,9 @@ pub struct Judging {
     /// Try statements on every object, not only on the exposed, the suspect and a sample
     #[arg(long)]
     exhaustive: bool,
+    #[cfg(feature = "mcp")]
     #[arg(skip)]
-    pub through: Option<Through>,
+    pub through: Through,
     #[arg(skip)]
     pub executor: Option<Url>,
 }
@@ -55,14 +57,14 @@ impl Judging {
     ) -> Result<Report> {
         let options =
             Options { wait: !self.no_wait, exhaustive: self.exhaustive, progress, executor: self.executor.clone() };
-        let engine = policy.map_or(agent.kind(), |policy| policy.engine).engine();
+        let engine = policy.map_or(agent.kind(), |policy| policy.engine).if_built()?.engine();
         let mut examination = verify::examine(agent, admin, policy, &options).await?;
         options.progress.set_message("sampling what the agent can read");
         let personal_data = sensitive::check(engine, agent, policy, &mut examination).await;
         examination.results.extend(personal_data);
-        if let Some((through, policy)) = self.through.as_ref().zip(policy) {
-            options.progress.set_message("trying statements through the tool");
-            examination.results.extend(through.check(policy, &examination.results).await?);
+        #[cfg(feature = "mcp")]
+        if let Some(policy) = policy {
+            examination.results.extend(self.through.check(policy, &examination.results).await?);
         }
         Ok(verify::conclude(examination, policy, Utc::now().trunc_subsecs(3)))
     }

@@ -3,6 +3,7 @@
 mod action;
 mod apply;
 mod audit;
+mod completions;
 mod connection;
 mod demo;
 mod describe;
@@ -16,6 +17,7 @@ mod report;
 mod review;
 mod rotate;
 mod schema;
+#[cfg(feature = "mcp")]
 mod serve;
 mod test;
 mod validate;
@@ -25,7 +27,7 @@ mod watch;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::error::BadInput;
 use crate::plan::Goal;
@@ -58,6 +60,7 @@ enum Command {
     Review(review::Arguments),
     Report(report::Arguments),
     Describe(describe::Arguments),
+    #[cfg(feature = "mcp")]
     Serve(serve::Arguments),
     Action(action::Arguments),
     Watch(watch::Arguments),
@@ -72,6 +75,10 @@ enum Command {
     Retire(remove::Arguments),
     Explain(explain::Arguments),
     Schema(schema::Arguments),
+    Completions(completions::Arguments),
+    /// Print the manual page
+    #[command(after_help = "Example:\n  grantproof man > /usr/local/share/man/man1/grantproof.1")]
+    Man,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -98,6 +105,7 @@ impl Command {
             Self::Init(arguments) => arguments.run().await,
             Self::Describe(arguments) => arguments.run().await,
             Self::Action(arguments) => arguments.run().await,
+            #[cfg(feature = "mcp")]
             Self::Serve(arguments) => arguments.run().await,
             Self::Watch(arguments) => arguments.run().await,
             Self::Detach(arguments) => arguments.run(Goal::Detach).await,
@@ -105,6 +113,11 @@ impl Command {
             Self::Retire(arguments) => arguments.run(Goal::Retire).await,
             Self::Explain(arguments) => arguments.run(),
             Self::Schema(arguments) => arguments.run(),
+            Self::Completions(arguments) => arguments.run(),
+            Self::Man => {
+                clap_mangen::Man::new(Cli::command()).render(&mut std::io::stdout())?;
+                Ok(Exit::Done)
+            }
         }
     }
 }
@@ -131,7 +144,11 @@ fn run_until_stopped(command: Command) -> Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     // A signal is how `watch` is meant to end. `serve` has calls to finish first.
     let is_service = matches!(command, Command::Watch(_));
-    let stops_itself = matches!(command, Command::Serve(_));
+    let stops_itself = match command {
+        #[cfg(feature = "mcp")]
+        Command::Serve(_) => true,
+        _ => false,
+    };
     let outcome = runtime.block_on(async {
         tokio::select! {
             biased;

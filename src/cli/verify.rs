@@ -6,7 +6,6 @@ use super::Exit;
 use super::connection::Connections;
 use super::judging::Judging;
 use crate::profile;
-use crate::through::Through;
 
 /// Log in as the agent, try to cross the boundary, and write a dated report
 #[derive(clap::Args)]
@@ -16,15 +15,9 @@ use crate::through::Through;
 pub struct Arguments {
     /// The profile, a YAML file
     profile: PathBuf,
-    /// Also start this stdio MCP server, and send statements through its query tool
-    #[arg(long, value_name = "COMMAND")]
-    through: Option<String>,
-    /// That server's tool that runs SQL, where it cannot be inferred
-    #[arg(long, value_name = "NAME", requires = "through")]
-    tool: Option<String>,
-    /// That tool's argument that takes the SQL
-    #[arg(long, value_name = "NAME", requires = "through")]
-    argument: Option<String>,
+    #[cfg(feature = "mcp")]
+    #[command(flatten)]
+    through: crate::through::Through,
     #[command(flatten)]
     connections: Connections,
     #[command(flatten)]
@@ -32,9 +25,12 @@ pub struct Arguments {
 }
 
 impl Arguments {
+    #[cfg_attr(not(feature = "mcp"), allow(unused_mut))]
     pub async fn run(mut self) -> Result<Exit> {
-        self.judging.through =
-            self.through.map(|command| Through { command, tool: self.tool, argument: self.argument });
+        #[cfg(feature = "mcp")]
+        {
+            self.judging.through = self.through;
+        }
         let policy = profile::load(&self.profile)?;
         let (agent, admin) =
             (self.connections.agent(Some(&policy)).required()?, self.connections.admin(Some(&policy)).optional());

@@ -1,9 +1,11 @@
 //! What each database engine provides. Driver types stay inside its module.
 
 mod common;
+#[cfg(feature = "mysql")]
 pub mod mysql;
 pub mod postgres;
 pub mod query;
+#[cfg(feature = "sqlserver")]
 pub mod sqlserver;
 pub mod survey;
 mod url;
@@ -46,11 +48,24 @@ impl Kind {
         }
     }
 
+    pub fn if_built(self) -> Result<Self> {
+        let is_built = [true, cfg!(feature = "mysql"), cfg!(feature = "sqlserver")][self as usize];
+        is_built
+            .then_some(self)
+            .ok_or_else(|| crate::error::bad_input(format!("this build lacks the Cargo feature `{}`", self.name())))
+    }
+
+    /// # Panics
+    /// If `if_built` would refuse it. Profiles and URLs are checked as they are read.
     pub fn engine(self) -> &'static dyn Engine {
         match self {
             Self::Postgres => &postgres::Postgres,
+            #[cfg(feature = "mysql")]
             Self::MySql => &mysql::MySql,
+            #[cfg(feature = "sqlserver")]
             Self::SqlServer => &sqlserver::SqlServer,
+            #[cfg(not(all(feature = "mysql", feature = "sqlserver")))]
+            _ => unreachable!("this engine is not built"),
         }
     }
 }
@@ -82,7 +97,8 @@ pub trait Engine: Sync {
         options: &Options,
     ) -> Result<Examination>;
 
-    /// Every table and view. With no profile, only those that this login could expose.
+    /// Every table and view. With no profile, only those that this login could expose. With one, the columns of
+    /// a table that it does not name may be left out.
     async fn survey(&self, url: &Url, policy: Option<&Policy>) -> Result<Survey>;
 
     /// Logs in, and reads a few rows of each relation within a short time limit.

@@ -59,6 +59,7 @@ pub fn policy(root: &Node, source: Source) -> anyhow::Result<Policy> {
         .required(&fields, "engine", "postgres")
         .and_then(|node| reader.choice(node, "engine", ENGINES))
         .unwrap_or_default();
+    reader.engine.if_built()?;
     for (key, (name, engine)) in ENGINE_KEYS {
         if let Some(node) = fields.get(key).filter(|_| reader.engine != engine) {
             reader.flag(node.at, format!("`{key}` works only with `engine: {name}`"), "remove it");

@@ -1,9 +1,11 @@
 //! Throwaway servers.
 
+#[cfg(feature = "containers")]
 mod container;
 pub mod files;
 pub mod local;
 pub mod migrate;
+#[cfg(feature = "mysql")]
 pub mod mysql;
 pub mod postgres;
 pub mod script;
@@ -14,6 +16,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use rand::distr::{Alphanumeric, SampleString};
 
+#[cfg(feature = "containers")]
 use self::container::{Container, Image};
 use crate::engine::{Kind, Loader, Url};
 use crate::error::bad_input;
@@ -40,6 +43,7 @@ impl Sandbox {
                 }
                 None => default_image("GRANTPROOF_POSTGRES_IMAGE", "postgres:18"),
             },
+            #[cfg(feature = "mysql")]
             (Kind::MySql, "mysql" | "mariadb") => match (mysql::find_binaries(server == "mariadb"), server) {
                 (Some(binaries), _) => {
                     let server = mysql::LocalMysql::start(&binaries)?;
@@ -63,6 +67,12 @@ impl Sandbox {
         Ok(Self { loader: kind.engine().loader(&Url::of_sandbox(url)).await?, _server: Box::new(server) })
     }
 
+    #[cfg(not(feature = "containers"))]
+    async fn in_container(_: Kind, reference: String) -> Result<Self> {
+        Err(bad_input(format!("{reference} needs a container, and this build lacks the Cargo feature `containers`")))
+    }
+
+    #[cfg(feature = "containers")]
     async fn in_container(kind: Kind, reference: String) -> Result<Self> {
         let password = random_password();
         let (port, environment, url): (_, _, fn(&str, u16) -> String) = match kind {
@@ -82,7 +92,7 @@ impl Sandbox {
                 })
             }
             // MariaDB's image takes MySQL's variable too.
-            Kind::MySql => (3306, vec![("MYSQL_ROOT_PASSWORD", password.clone())], mysql::url),
+            Kind::MySql => (3306, vec![("MYSQL_ROOT_PASSWORD", password.clone())], mysql_url),
             Kind::Postgres => (5432, vec![("POSTGRES_PASSWORD", password.clone())], |password, port| {
                 postgres::url(password, port, "postgres")
             }),
@@ -101,6 +111,10 @@ impl Sandbox {
             ensure!(container.is_running(), "the container from {reference} stopped before its server was ready");
         }
     }
+}
+
+fn mysql_url(password: &str, port: u16) -> String {
+    format!("mysql://root:{password}@127.0.0.1:{port}/")
 }
 
 fn default_image(variable: &str, usual: &str) -> String {

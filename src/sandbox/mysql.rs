@@ -16,10 +16,6 @@ pub fn find_binaries(mariadb: bool) -> Option<PathBuf> {
     find_programs(variable, &[program], usual).filter(|folder| mariadb || !folder.join("mariadbd").exists())
 }
 
-pub fn url(password: &str, port: u16) -> String {
-    format!("mysql://root:{password}@127.0.0.1:{port}/")
-}
-
 pub struct LocalMysql {
     pub local: Local,
     pub password: String,
@@ -79,6 +75,6 @@ impl LocalMysql {
     }
 
     pub fn url(&self) -> String {
-        url(&self.password, self.local.port)
+        super::mysql_url(&self.password, self.local.port)
     }
 }

@@ -30,3 +30,19 @@ fn explain_describes_a_check_or_suggests_one() {
     output("explain definer-routines").exits(0).says("Why: Such a routine");
     output("explain definer-routine").exits(2).says("did you mean `definer-routines`?");
 }
+
+#[test]
+fn every_command_has_an_example_a_completion_and_a_place_in_the_man_page() {
+    let (help, completions, man) =
+        (output("--help").stdout, output("completions fish").exits(0).stdout, output("man").exits(0).stdout);
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let commands: Vec<&str> = listed
+        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
+        .filter(|name| !["", "help"].contains(name))
+        .collect();
+    assert!(commands.len() > 15);
+    for command in commands {
+        output(&format!("{command} --help")).exits(0).says("Example");
+        assert!(completions.contains(command) && man.contains(command), "{command}");
+    }
+}

@@ -54,7 +54,7 @@ impl Admin {
                 .chain(in_whole_schemas)
                 .map(|relation| relation.oid)
                 .collect();
-            catalog.survey = survey::read(&self.session, Some(&described), false, !in_transaction).await?;
+            catalog.survey = survey::of_relations(&self.session, &described, !in_transaction).await?;
         }
         let mut plan = plan::plan(policy, &catalog, &open_databases, options)?;
         if policy.limits.watchdog || options.goal == Goal::Retire {

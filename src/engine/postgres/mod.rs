@@ -71,7 +71,7 @@ impl Engine for Postgres {
 
     async fn survey(&self, url: &Url, policy: Option<&Policy>) -> Result<Survey> {
         let session = Session::open(&Address::parse(url)?).await?;
-        let survey = survey::read(&session, None, policy.is_none(), true).await?;
+        let survey = survey::of_database(&session, policy).await?;
         session.close().await;
         Ok(survey)
     }

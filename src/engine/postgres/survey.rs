@@ -7,8 +7,10 @@ use tokio_postgres::{Error, Row, SimpleQueryMessage};
 
 use super::catalog::{FromRow, read_rows};
 use super::{Session, render};
+use crate::describe::named_relations;
 use crate::engine::survey::{self, SampleRequest, SampleSink, Survey};
-use crate::sql::oids;
+use crate::profile::Policy;
+use crate::sql::{literals, oids};
 
 impl FromRow for survey::Row {
     const TEMPLATE: &str = "catalog/survey.sql";
@@ -34,9 +36,17 @@ impl FromRow for survey::Row {
     }
 }
 
-pub async fn read(session: &Session, only: Option<&[u32]>, exposable: bool, own_transaction: bool) -> Result<Survey> {
-    let filter = context! { only => only.map(|only| oids(only.iter().copied())), exposable };
+pub async fn of_relations(session: &Session, only: &[u32], own_transaction: bool) -> Result<Survey> {
+    let filter = context! { only => oids(only.iter().copied()), exposable => false, schemas => (), tables => () };
     Ok(read_rows::<survey::Row>(session, filter, own_transaction).await?.into_iter().collect())
+}
+
+pub async fn of_database(session: &Session, policy: Option<&Policy>) -> Result<Survey> {
+    let schemas = literals(policy.iter().flat_map(|policy| &policy.schemas).map(|schema| &schema.value));
+    let tables =
+        literals(policy.into_iter().flat_map(named_relations).map(|name| format!("{}.{}", name.schema, name.name)));
+    let filter = context! { only => (), exposable => policy.is_none(), schemas, tables };
+    Ok(read_rows::<survey::Row>(session, filter, true).await?.into_iter().collect())
 }
 
 /// A relation that fails or takes over a second is passed over. The error is not kept: it may quote a value.

@@ -19,7 +19,13 @@ SELECT n.nspname::text, c.relname::text, table_comment.description, c.relkind IN
        NOT a.attnotnull, coalesce(a.attnum = ANY (k.conkey), false), column_comment.description, r.nspname::text, r.relname::text, r.attname::text
 FROM pg_class c
 JOIN pg_namespace n ON n.oid = c.relnamespace
-JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
+JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0
+{% if schemas or tables %}
+{# Of any other table, only its name is needed. #}
+ AND CASE WHEN n.nspname IN (NULL{% if schemas %}, {{ schemas }}{% endif %}) OR n.nspname || '.' || c.relname IN (SELECT unnest(ARRAY[{{ tables }}]::text[])) THEN NOT a.attisdropped ELSE a.attnum = 1 END
+{% else %}
+ AND NOT a.attisdropped
+{% endif %}
 LEFT JOIN (SELECT b.oid, b.base FROM base_type b JOIN pg_type t ON t.oid = b.base WHERE t.typtype <> 'd') b ON b.oid = a.atttypid
 JOIN pg_type t ON t.oid = coalesce(b.base, a.atttypid)
 LEFT JOIN pg_constraint k ON k.conrelid = c.oid AND k.contype = 'p'

@@ -121,8 +121,15 @@ pub async fn examine(address: &Address, policy: Option<&Policy>, options: &Optio
     let deferred = second.is_none();
     let beside = async { Some(sleep.as_ref()?.run(second?, &options.progress).await) };
     let rest = async {
-        let replies = runner::run(agent, &probes, policy, &options.progress).await;
-        let other_databases = elsewhere::check(address, &access, policy, &entrances, &options.progress).await;
+        let look_elsewhere = || elsewhere::check(address, &access, policy, &entrances, &options.progress);
+        // With no sleep, the second connection is free for this. If it was refused, the work waits its turn.
+        let early = async { if sleep.is_none() { Some(look_elsewhere().await) } else { None } };
+        let (replies, early) = join!(runner::run(agent, &probes, policy, &options.progress), early);
+        let other_databases =
+            match early.filter(|results| results.iter().all(|result| result.outcome != Outcome::Unproven)) {
+                Some(results) => results,
+                None => look_elsewhere().await,
+            };
         (replies, other_databases, timed::lifted(address, policy, options).await)
     };
     let (slept, (replies, other_databases, lifted)) = join!(beside, rest);
