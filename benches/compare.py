@@ -13,9 +13,15 @@ SCHEMAS = [f"s{index}" for index in range(20)]
 COLUMNS = "id int PRIMARY KEY, status text, label text, total numeric, units int, weight float8, made date, seen timestamptz, open bool, batch bigint"
 NAMES = ", ".join(column.split()[0] for column in COLUMNS.split(", "))
 ROWS = "INSERT INTO s0.t0 SELECT n, 'open', 'row ' || n, n * 1.25, n, n / 3.0, current_date, now(), true, n FROM generate_series(1, 1000) n;"
-PROBES = ["SELECT 1 FROM {} LIMIT 0", "INSERT INTO {} (id) SELECT 1 WHERE false", "UPDATE {} SET id = 1 WHERE false", "DELETE FROM {} WHERE false", "ALTER TABLE {} DROP COLUMN absent"]
-# Through the delay, psql would need 17 minutes for 20,000 tables.
-MOST_DELAYED_PSQL = 2000
+PROBES = [
+    "SELECT 1 FROM {} LIMIT 0",
+    "INSERT INTO {} (id) SELECT 1 WHERE false",
+    "UPDATE {} SET id = 1 WHERE false",
+    "DELETE FROM {} WHERE false",
+    "ALTER TABLE {} DROP COLUMN absent",
+]
+# Through the delay, psql needs a minute for each 1,000 tables.
+MOST_DELAYED_PSQL = 100
 
 
 def prepare(port: int, count: int) -> None:
@@ -32,13 +38,18 @@ def prepare(port: int, count: int) -> None:
     Path("views.yaml").write_text(head + "views:\n" + "".join(views))
     objects = [f"type: schema, name: {schema}" for schema in SCHEMAS]
     objects += ["type: table, schema: {}, name: {}".format(*table.split(".")) for table in exposed]
-    grants = (f"  - {{role: peer, privileges: [{'USAGE' if 'type: schema' in on else 'SELECT'}], object: {{{on}}}}}\n" for on in objects)
+    grants = (
+        f"  - {{role: peer, privileges: [{'USAGE' if 'type: schema' in on else 'SELECT'}], object: {{{on}}}}}\n"
+        for on in objects
+    )
     Path("pgroles.yaml").write_text("roles:\n  - {name: peer, login: true}\ngrants:\n" + "".join(grants))
     Path("probes.sql").write_text("".join(f"{probe.format(table)};\n" for table in tables for probe in PROBES))
 
 
 def forget(port: int, role: str) -> None:
-    drop = f"DO $$ BEGIN IF to_regrole('{role}') IS NOT NULL THEN DROP OWNED BY {role}; DROP ROLE {role}; END IF; END $$;"
+    drop = (
+        f"DO $$ BEGIN IF to_regrole('{role}') IS NOT NULL THEN DROP OWNED BY {role}; DROP ROLE {role}; END IF; END $$;"
+    )
     psql(url("postgres", port), drop + "VACUUM ANALYZE pg_class, pg_shdepend")
 
 
@@ -59,9 +70,15 @@ def beside_peers(port: int, route: int, count: int) -> None:
     peer_apply = measure(["pgroles", "apply", *pgroles], lambda: forget(port, "peer"))
     peer_diff = measure(["pgroles", "diff", "--exit-code", *pgroles])
     forget(port, "peer")
-    row("apply --no-verify", measure(ours("apply grants.yaml --yes --no-verify"), lambda: forget(port, "agent_reader")), peer_apply)
+    row(
+        "apply --no-verify",
+        measure(ours("apply grants.yaml --yes --no-verify"), lambda: forget(port, "agent_reader")),
+        peer_apply,
+    )
     row("plan --check", measure(ours("plan grants.yaml --check")), peer_diff)
-    by_hand = measure(["psql", "-Xq", "-f", "probes.sql", agent]) if route == port or count <= MOST_DELAYED_PSQL else None
+    by_hand = (
+        measure(["psql", "-Xq", "-f", "probes.sql", agent]) if route == port or count <= MOST_DELAYED_PSQL else None
+    )
     for options in ("--no-wait", "--no-wait --exhaustive"):
         row(f"verify {options}", measure(ours(f"verify grants.yaml {options}")), by_hand)
     matrix = ["pgrls", "matrix", "--roles", "agent_reader", "--schemas", ",".join(SCHEMAS)]
@@ -74,10 +91,19 @@ def by_itself(count: int) -> None:
 
     retire, apply = "retire views.yaml --yes", "apply views.yaml --yes --no-verify"
     report = max(Path("reports").glob("*.json"))
-    commands = ["plan views.yaml --check", "verify views.yaml --no-wait", "review views.yaml --no-wait", "describe views.yaml", "init"]
+    commands = [
+        "plan views.yaml --check",
+        "verify views.yaml --no-wait",
+        "review views.yaml --no-wait",
+        "describe views.yaml",
+        "init",
+    ]
     costs = {"apply views.yaml": measure(ours(apply), lambda: quietly(retire))}
     costs |= {command: measure(ours(command)) for command in commands}
-    costs |= {f"report --format {form}": measure(ours(f"report {report} --format {form}")) for form in ("html", "sarif", "junit")}
+    costs |= {
+        f"report --format {form}": measure(ours(f"report {report} --format {form}"))
+        for form in ("html", "sarif", "junit")
+    }
     costs["retire views.yaml"] = measure(ours(retire), lambda: quietly(apply))
     for command, cost in costs.items():
         print(f"| `{command}` | {count:,} | {cost} | | |", flush=True)
@@ -86,12 +112,11 @@ def by_itself(count: int) -> None:
 def main() -> None:
     print("| Command | Tables | Ours | Peer | Ratio |\n|---|---|---|---|---|")
     os.environ["PGPASSWORD"] = PASSWORD
-    for count in map(int, sys.argv[1:] or [100, 2000, 20000]):
+    for count in map(int, sys.argv[1:] or ["100", "2000", "20000"]):
         with postgres() as port, tempfile.TemporaryDirectory() as folder:
             os.chdir(folder)
             prepare(port, count)
-            if "BENCH_NO_DELAY" not in os.environ:
-                beside_peers(port, delayed(port, 0.010), count)
+            beside_peers(port, delayed(port, 0.010), count)
             beside_peers(port, port, count)
             print(*mcp_calls.compare(port, count), sep="\n", flush=True)
             by_itself(count)

@@ -33,7 +33,7 @@ def psql(address: str, sql: str) -> None:
 
 @contextmanager
 def postgres() -> Iterator[int]:
-    """Default settings but for fsync, so that the disk is not what is timed."""
+    """No fsync, so that the disk is not what is timed, and room for the locks of retiring 2,000 views."""
     user, port = "nobody" if os.geteuid() == 0 else None, free_port()
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "password").write_text(PASSWORD)
@@ -44,7 +44,16 @@ def postgres() -> Iterator[int]:
             subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
 
         run("initdb", "-D", "data", "-U", "postgres", "-A", "scram-sha-256", "--pwfile=password", "--no-sync")
-        run("pg_ctl", "-D", "data", "-l", "log", "-o", f"-p {port} -h 127.0.0.1 -k {folder} -F", "start")
+        run(
+            "pg_ctl",
+            "-D",
+            "data",
+            "-l",
+            "log",
+            "-o",
+            f"-p {port} -h 127.0.0.1 -k {folder} -F -c max_locks_per_transaction=256",
+            "start",
+        )
         try:
             yield port
         finally:
@@ -93,7 +102,9 @@ def measure(command: list[str], before: Callable[[], object] = lambda: None) -> 
         with open("output", "wb") as output:
             started = time.perf_counter()
             # A child of Python would count Python's own memory in its peak.
-            done = subprocess.run(["time", "-f", "%M", "-o", "peak", *command], stdout=output, stderr=output, check=False)
+            done = subprocess.run(
+                ["time", "-f", "%M", "-o", "peak", *command], stdout=output, stderr=output, check=False
+            )
             times.append(time.perf_counter() - started)
         if done.returncode != 0:
             raise RuntimeError(f"{command[:2]} exited {done.returncode}: {Path('output').read_text()[-2000:]}")

@@ -18,7 +18,9 @@ ONE_ROW, MANY_ROWS = "select * from s0.t0 where id = 7", "select * from s0.t0 or
 def session(command: list[str], tool: str, settings: dict[str, str]) -> list[float]:
     """Milliseconds to the first answer, for one row and for 100, and then the peak in MiB."""
     started, pipe = time.perf_counter(), subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=os.environ | settings) as server:
+    with subprocess.Popen(
+        command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=os.environ | settings
+    ) as server:
         requests, replies = server.stdin, server.stdout
         assert requests and replies
 
@@ -55,6 +57,6 @@ def compare(port: int, tables: int) -> list[str]:
     )
     measures = [("first answer", "ms"), ("one row", "ms"), ("100 rows", "ms"), ("memory", "MiB")]
     return [
-        f"| `serve`, {name} | {tables:,} | {our:.3g} {unit} | {their:.3g} {unit} | {their / our:.1f}x |"
+        f"| `serve`, {name} | {tables:,} | {float(f'{our:.3g}'):g} {unit} | {float(f'{their:.3g}'):g} {unit} | {their / our:.1f}x |"
         for (name, unit), our, their in zip(measures, ours, theirs, strict=True)
     ]

@@ -20,7 +20,9 @@ async def converse(server, mode):
         assert client.protocol_version == REVISIONS[mode], client.protocol_version
         tools = (await client.list_tools()).tools
         assert len(tools) == 6 and all(tool.annotations.read_only_hint for tool in tools)
-        answer = await client.call_tool("run_query", {"sql": "select count(*) from depots where id > $1", "parameters": [1]})
+        answer = await client.call_tool(
+            "run_query", {"sql": "select count(*) from depots where id > $1", "parameters": [1]}
+        )
         assert json.loads(answer.content[0].text)["rows"] == [[5]]
         assert (await client.call_tool("run_query", {"sql": "delete from depots"})).is_error
     return 1
@@ -31,7 +33,9 @@ async def check_guards(url):
     async with httpx2.AsyncClient(headers={"Accept": "application/json, text/event-stream"}, trust_env=False) as http:
 
         async def status(token, body=ping, **headers):
-            return (await http.post(url, json=body, headers={"Authorization": f"Bearer {token}", **headers})).status_code
+            return (
+                await http.post(url, json=body, headers={"Authorization": f"Bearer {token}", **headers})
+            ).status_code
 
         assert await status("wrong") == 401
         assert await status(TOKEN, Origin="https://elsewhere.example") == 403

@@ -4,4 +4,5 @@ SET LOCAL jit = off;
 SET LOCAL max_parallel_workers_per_gather = 0;
 SET LOCAL standard_conforming_strings = on;
 SET LOCAL quote_all_identifiers = off;
-SET LOCAL work_mem = '32MB'
+{# More would slow a recursive query, which clears a hash table of this size before it starts. #}
+SET LOCAL work_mem = '4MB'
