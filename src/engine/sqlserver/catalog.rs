@@ -95,6 +95,7 @@ pub struct Object {
     pub definition: Option<String>,
     pub managed_for: Option<String>,
     pub has_triggers: bool,
+    pub has_history: bool,
     pub external: bool,
 }
 

@@ -263,7 +263,11 @@ fn check_boundary<'a>(policy: &'a Policy, catalog: &Catalog, ledger: &mut Ledger
         }
         matching.insert(&view.name);
         if view.hides_rows() {
-            let (outcome, observed) = if view.is_fenced() && !managed::stays_bare(view) {
+            let has_history =
+                |(table, _): &(QualifiedName, _)| catalog.object(table).is_some_and(|table| table.has_history);
+            let (outcome, observed) = if catalog.inventory.needs(view).iter().any(has_history) {
+                (Fail, "FOR SYSTEM_TIME shows a hidden row as it was while it passed the filter")
+            } else if view.is_fenced() && !managed::stays_bare(view) {
                 (Pass, "fenced by TOP")
             } else {
                 (Warn, "not fenced, so a conversion error can quote a hidden row")

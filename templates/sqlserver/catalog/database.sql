@@ -27,6 +27,7 @@ SELECT o.object_id AS [id], o.schema_id AS [schema_id], s.name AS [schema], o.na
        (SELECT CAST(x.value AS nvarchar(256)) FROM sys.extended_properties x
         WHERE x.class = 1 AND x.major_id = o.object_id AND x.minor_id = 0 AND x.name = N'grantproof') AS [managed_for],
        CAST(CASE WHEN EXISTS (SELECT 1 FROM sys.triggers t WHERE t.parent_id = o.object_id AND t.is_disabled = 0) THEN 1 ELSE 0 END AS bit) AS [has_triggers],
+       CAST(CASE WHEN EXISTS (SELECT 1 FROM sys.tables t WHERE t.object_id = o.object_id AND t.temporal_type = 2) THEN 1 ELSE 0 END AS bit) AS [has_history],
        CAST(CASE WHEN EXISTS (SELECT 1 FROM sys.tables t WHERE t.object_id = o.object_id AND t.is_external = 1) THEN 1 ELSE 0 END AS bit) AS [external]
 FROM sys.objects o JOIN sys.schemas s ON s.schema_id = o.schema_id
 WHERE o.parent_object_id = 0 AND o.type NOT IN ('S', 'IT', 'TT') AND NOT (o.is_ms_shipped = 1 AND o.type = 'SQ');

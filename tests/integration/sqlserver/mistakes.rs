@@ -128,3 +128,10 @@ fn the_agents_own_token_overrules_a_clean_catalog() {
         "cannot say",
     );
 }
+
+#[test]
+fn a_filter_does_not_hold_over_a_temporal_table() {
+    let mut world = World::provisioned(&trading());
+    world.row("objects", ORDERS)["has_history"] = true.into();
+    Mocked::new(&trading(), world).verify().exits(1).has(Fail, "row-filter", "FOR SYSTEM_TIME");
+}

@@ -152,7 +152,7 @@ impl World {
             );
         }
         let schema = self.row("schemas", schema_id)["name"].clone();
-        self.add("objects", json!({"id": id, "schema_id": schema_id, "schema": schema, "name": name, "kind": kind, "owner": 1, "has_triggers": false, "external": false}))
+        self.add("objects", json!({"id": id, "schema_id": schema_id, "schema": schema, "name": name, "kind": kind, "owner": 1, "has_triggers": false, "has_history": false, "external": false}))
     }
 
     pub fn surveyed(&mut self, schema: &str, table: &str, column: &str, kind: &str) -> &mut Value {

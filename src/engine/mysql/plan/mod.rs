@@ -3,6 +3,9 @@
 //! Nothing here is transactional. So the agent first loses all that is to change, and gains only at
 //! the end: wherever the steps stop, it has no more than it had before, or no more than it will have after.
 
+mod accounts;
+mod views;
+
 use std::collections::HashSet;
 
 use anyhow::Result;
@@ -121,89 +124,6 @@ impl<'a> Planner<'a> {
         self.problems.push(Problem::new(self.policy.role.at, message, next_step));
     }
 
-    /// Creates an account locked, or checks that the one there is ours.
-    fn own_account(&mut self, account: &Account, steps: &mut Vec<String>) {
-        let marker = managed::account_marker(self.policy, account);
-        let is_marked = self.catalog.views.contains_key(&marker);
-        steps.extend(
-            (!is_marked).then(|| render("provision/marker_view.sql", context! { name => Value::from(&marker) })),
-        );
-        match self.catalog.account(account) {
-            None => steps.extend((0..3).map(|step| {
-                render("provision/create_account.sql", context! { step, account => literal(&account.quoted()) })
-            })),
-            Some(_) if account.user == self.catalog.server.me.user => {
-                self.refuse(format!("{account} is the administrator"), "give the agent an account of its own")
-            }
-            Some(_) if !is_marked && !self.options.adopt => {
-                self.refuse(
-                    format!("the account {account} exists, and grantproof did not create it"),
-                    "choose another `role`, or pass --adopt to take it over",
-                );
-            }
-            Some(state) if !state.locked && *account != self.agent => {
-                steps.push(render("provision/lock_account.sql", context! { account => account.sql(), locked => true }))
-            }
-            Some(_) => {}
-        }
-    }
-
-    /// Accounts with the agent's name and another host. The process list cannot tell them from the agent.
-    fn namesakes(&mut self) {
-        let (policy, catalog, agent) = (self.policy, self.catalog, self.agent.clone());
-        let accounts = catalog.accounts.iter().map(|state| &state.account);
-        let (ours, others): (Vec<&Account>, Vec<_>) = accounts
-            .filter(|account| account.user == agent.user && **account != agent)
-            .partition(|account| managed::owns(policy, account, catalog));
-        for other in others {
-            let message = format!(
-                "the account {other} has the agent's name, so the agent's time limits would end its connections too"
-            );
-            if managed::owns(policy, &agent, catalog) || self.options.adopt {
-                self.plan.notes.push(format!("Beware: {message}."));
-            } else {
-                self.refuse(message, "choose another `role`, or pass --adopt to go ahead");
-            }
-        }
-        let steps = ours.into_iter().flat_map(|account| {
-            let marker = Value::from(&managed::account_marker(policy, account));
-            [
-                render("provision/drop_account.sql", context! { account => account.sql() }),
-                render("provision/drop_view.sql", context! { name => marker }),
-            ]
-        });
-        self.plan.add("The agent's account for a `host` that the profile no longer has", Vec::new(), steps.collect());
-    }
-
-    fn account(&mut self) {
-        let (agent, limits, mut steps, mut hazards) = (self.agent.clone(), &self.policy.limits, Vec::new(), Vec::new());
-        self.own_account(&agent, &mut steps);
-        let (state, millis) = (self.catalog.account(&agent), limits.statement.value.as_millis() as u64);
-        if state.is_none_or(|state| {
-            state.connection_limit != limits.connections.value
-                || (self.catalog.server.mariadb && state.statement_millis != millis)
-        }) {
-            steps.push(render("provision/account_limits.sql", context! { account => agent.sql(), connections => limits.connections.value, seconds => millis as f64 / 1000.0 }));
-        }
-        self.plan.creates_login = state.is_none_or(|state| state.lacks_password);
-        if self.plan.creates_login {
-            // Also a step for an account that is locked already, so that the plan is not empty.
-            steps
-                .extend(state.map(|_| {
-                    render("provision/lock_account.sql", context! { account => agent.sql(), locked => true })
-                }));
-            let unlock =
-                render("provision/password.sql", context! { account => agent.sql(), password => literal("...") });
-            hazards.push(format!(
-                "the account stays locked until it has a password. `apply` sets it; by hand, follow with {unlock} ACCOUNT UNLOCK"
-            ));
-        } else if state.is_some_and(|state| state.locked) {
-            hazards.push("this lets a locked account in again".into());
-            steps.push(render("provision/lock_account.sql", context! { account => agent.sql(), locked => false }));
-        }
-        self.plan.add("The agent's account and its limits", hazards, steps);
-    }
-
     fn agent_grants(&mut self) -> IndexSet<Grant> {
         let (policy, agent) = (self.policy, &self.agent);
         let mut wanted = IndexSet::new();
@@ -291,101 +211,6 @@ impl<'a> Planner<'a> {
         surplus.retain(|grant| grant.column.is_none() || !goes_too(grant));
         let kept: HashSet<Grant> = kept.into_iter().filter(|grant| !goes_too(grant)).map(folded).collect();
         (surplus, wanted.iter().filter(|grant| !kept.contains(&folded(grant))).cloned().collect())
-    }
-
-    fn must_write(&mut self, view: &View, definer: &Account) -> bool {
-        let live = self.catalog.views.get(&view.name);
-        let is_ours = live.is_some_and(|live| {
-            live.definer == *definer
-                || managed::twins_of(self.policy, &view.name, self.catalog).next().is_some()
-                || self.options.adopt
-        });
-        if self.catalog.inventory.0.contains_key(&view.name) && !is_ours {
-            let next_step = "rename the view, set `schema` to another database, or pass --adopt to replace a view";
-            self.problems.push(Problem::new(
-                view.at,
-                format!("{} exists, and grantproof did not create it", view.name),
-                next_step,
-            ));
-        }
-        managed::difference(self.policy, view, self.catalog).is_some()
-            || (self.may_delegate && live.is_some_and(|live| live.definer != *definer))
-    }
-
-    fn views(&mut self, rewritten: &[&View], definer: &Account) {
-        let (policy, catalog) = (self.policy, self.catalog);
-        let (mut before, mut steps, mut hazards) = (Vec::new(), Vec::new(), Vec::new());
-        let has_definer = catalog.account(definer).is_some() || (self.may_delegate && !policy.views.is_empty());
-        let mut surplus = Vec::new();
-        if has_definer {
-            self.own_account(definer, &mut before);
-            let wanted = policy.views.iter().flat_map(|view| self.definer_grants(view, definer)).collect();
-            let (extra, missing) = self.difference(definer, &wanted, &HashSet::new());
-            // A right on a whole table goes first, since it takes the columns' with it.
-            let (whole, columns): (Vec<&Grant>, _) = extra.into_iter().partition(|grant| grant.column.is_none());
-            before.extend(statements(false, whole));
-            // A view over one of the profile's own needs that one to exist before it can be granted.
-            let (late, early): (Vec<Grant>, _) = missing
-                .into_iter()
-                .partition(|grant| matches!(&grant.scope, Scope::Table(name) if policy.has_view(name)));
-            before.extend(statements(true, &early));
-            surplus = [statements(true, &late), statements(false, columns)].concat();
-        }
-        if !self.may_delegate && !rewritten.is_empty() {
-            hazards.push(format!(
-                "{} may not name another definer, so the views run with its own rights, and break if it is dropped",
-                catalog.server.me
-            ));
-        }
-        let named_definer = if self.may_delegate { definer.sql() } else { keyword("CURRENT_USER") };
-        let drop_view =
-            |name: &QualifiedName| render("provision/drop_view.sql", context! { name => Value::from(name) });
-        for view in rewritten {
-            // The twin goes first: it is what marks the view as ours if the next step is the last.
-            for name in [&managed::twin(policy, view), &view.name] {
-                steps.push(render("provision/create_view.sql", context! { name => Value::from(name), definer => named_definer.clone(), ..managed::view_body(policy, view, catalog) }));
-            }
-        }
-        let current: HashSet<QualifiedName> =
-            policy.views.iter().flat_map(|view| [view.name.clone(), managed::twin(policy, view)]).collect();
-        let mut gone: Vec<_> = catalog
-            .views
-            .keys()
-            .filter(|name| !current.contains(name) && managed::is_ours(policy, name, catalog))
-            .collect();
-        gone.sort_by_key(|name| name.schema == self.own_database);
-        steps.extend(gone.into_iter().map(drop_view));
-        self.plan.add("The definer of the views, which cannot log in", Vec::new(), before);
-        self.plan.add(
-            "Views, each with an ungranted twin that `verify` compares it with",
-            hazards,
-            [steps, surplus].concat(),
-        );
-    }
-
-    fn definer_grants(&self, view: &View, definer: &Account) -> Vec<Grant> {
-        let named = view.own_sql().map(|sql| sql.qualified_names()).unwrap_or_default();
-        let called =
-            self.catalog.routines.iter().filter(|routine| routine.kind == "FUNCTION" && named.contains(&routine.name));
-        let calls = called
-            .map(|routine| Grant::new(definer, "EXECUTE", Scope::Routine(routine.kind.clone(), routine.name.clone())));
-        // With no server, the columns that the author's SQL reads are unknown, so the definer gets those tables whole.
-        let needs = match view.source() {
-            _ if !self.offline || view.own_sql().is_none() => self.catalog.inventory.needs(view),
-            source => source
-                .cloned()
-                .into_iter()
-                .chain(view.own_sql().into_iter().flat_map(|sql| sql.tables()))
-                .map(|table| (table, Vec::new()))
-                .collect(),
-        };
-        let key = view.needs_hash_key().then(|| (managed::hash_key(self.policy), vec!["k".to_owned()]));
-        needs
-            .into_iter()
-            .chain(key)
-            .flat_map(|(table, columns)| on_columns(definer, &table, columns))
-            .chain(calls)
-            .collect()
     }
 
     fn event(&mut self) {
