@@ -15,6 +15,7 @@ use crate::text::did_you_mean;
 #[derive(Default)]
 pub struct Facts {
     pub mariadb: bool,
+    is_tampered: bool,
     /// By action. Each column has its declaration, as a variable would need it.
     pub columns: HashMap<String, IndexMap<String, String>>,
     /// By action, the columns of each unique index.
@@ -64,6 +65,7 @@ impl Facts {
             match kind.as_str() {
                 "column" => drop(facts.columns.entry(subject).or_default().insert(name, detail)),
                 "unique" => facts.unique.entry(subject).or_default().entry(name).or_default().push(detail),
+                "tampered" => facts.is_tampered = true,
                 "unsafe" => drop(facts.unsafe_tables.insert(subject)),
                 "approver" => facts.approvers.entry(subject).or_default().push(name),
                 "routine" => drop(facts.routines.insert(subject, name)),
@@ -83,7 +85,12 @@ impl Facts {
                 "name an existing login or role",
             )
         });
-        approvers.chain(actions.defined.iter().filter_map(|action| self.problem(action))).collect()
+        let tampered = self.is_tampered.then(|| {
+            let next_step =
+                "undo that by hand: remove any trigger, rule or wildcard grant, and restore its owner, key and storage";
+            Problem::new(actions.executor.at, "the ledger is no longer as grantproof made it", next_step)
+        });
+        approvers.chain(tampered).chain(actions.defined.iter().filter_map(|action| self.problem(action))).collect()
     }
 
     fn problem(&self, action: &Action) -> Option<Problem> {
@@ -97,6 +104,31 @@ impl Facts {
             return problem(
                 format!("{table} has no column `{name}`"),
                 &did_you_mean(name, columns.keys()).unwrap_or("check the name".into()),
+            );
+        }
+        let is_binary = |name: &&str| {
+            ["bit", "binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob"]
+                .contains(&columns[*name].split('(').next().unwrap_or_default())
+                && columns[*name] != "bit"
+        };
+        if let Some(name) =
+            action.parameters().chain(action.show.iter().map(|column| column.value.as_str())).find(is_binary)
+        {
+            return problem(
+                format!("`{name}` holds bytes, which an approver could not read as they are stored"),
+                "use another column",
+            );
+        }
+        let words = action.filter.as_ref().map(|filter| filter.words()).unwrap_or_default();
+        let has_own_operators = |(name, declaration): &(&String, &String)| {
+            *declaration == "extension" && words.contains(&name.to_lowercase())
+        };
+        if let Some((name, _)) =
+            columns.iter().find(has_own_operators).filter(|_| words.iter().all(|word| word != "operator"))
+        {
+            return problem(
+                format!("`where` would compare `{name}` without its extension's operators"),
+                "name them with their schema, as in OPERATOR(public.=)",
             );
         }
         if self.unsafe_tables.contains(&action.name) {
@@ -113,15 +145,11 @@ impl Facts {
                 "list the columns of its primary key, or of a unique index",
             );
         }
-        let words = action
-            .filter
-            .iter()
-            .filter(|_| action.verb == Verb::Insert)
-            .flat_map(|filter| filter.words())
-            .collect::<Vec<_>>();
-        let unknown = columns
-            .keys()
-            .find(|name| words.contains(&name.to_lowercase()) && action.parameters().all(|given| given != *name))?;
+        let unknown = columns.keys().find(|name| {
+            action.verb == Verb::Insert
+                && words.contains(&name.to_lowercase())
+                && action.parameters().all(|given| given != *name)
+        })?;
         problem(format!("`where` uses `{unknown}`, which the insert does not give"), "add it to `set`")
     }
 }

@@ -10,7 +10,7 @@ use super::{APPROVER_ROUTINES, EXECUTOR_ROUTINES, executor_policy, home};
 use crate::engine::{Console, Kind, Url};
 use crate::error::bad_input;
 use crate::plan::Plan;
-use crate::profile::{Actions, Policy};
+use crate::profile::{Actions, Policy, Problem};
 use crate::sql::{display_name, ident, keyword, literal};
 
 pub struct Provisioner<'a> {
@@ -134,6 +134,26 @@ impl<'a> Provisioner<'a> {
         }
         plan.add("Who may call them, and nobody else", Vec::new(), steps.into_iter().collect());
         Ok(plan)
+    }
+
+    /// The server reads a routine's SQL only when it runs, so a mistake would show only then.
+    pub async fn try_filters(&mut self) -> Result<()> {
+        for (action, filter) in self.actions.defined.iter().filter_map(|action| Some((action, action.filter.as_ref()?)))
+        {
+            let about = context! { engine => self.policy.engine.name(), table => Value::from(&action.table), filter => Value::from(filter) };
+            let sql = self.render("action/try_filter.sql", about);
+            if let Some(console) = &mut self.console
+                && let Err(error) = console.rows(&sql).await
+            {
+                let problem = Problem::new(
+                    action.at,
+                    format!("the server refuses `where`: {error}"),
+                    "correct it, and name each function with its schema",
+                );
+                return Err(self.policy.source.error(vec![problem]));
+            }
+        }
+        Ok(())
     }
 
     pub fn removal(&self, with_ledger: bool) -> Plan {

@@ -38,7 +38,7 @@ fn about(policy: &Policy, index: usize, action: &Action, facts: &Facts) -> Value
                             name => literal(name),
                             variable => keyword(&variable(position, name)),
                             declaration => keyword(declaration),
-                            is_text => declaration.contains("char"),
+                            is_text => declaration.to_lowercase().contains("char"),
                             is_integer => declaration.split(['(', ' ']).next().is_some_and(|name| name.ends_with("int") && !name.ends_with("point")),
             is_key => action.key.iter().any(|column| column.value == name),
                             optional => rules.optional,

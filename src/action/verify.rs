@@ -49,16 +49,15 @@ pub async fn check(
     };
     let provisioner = Provisioner::connect(policy, actions, url).await?;
     results.push(match provisioner.plan() {
-        Ok(plan) if plan.is_empty() => result(
-            Pass,
-            "the routines are as the profile gives them, and they and the ledger are closed to everyone else",
-        ),
+        Ok(plan) if plan.is_empty() => {
+            result(Pass, "the routines are as the profile gives them, and nobody else is granted them or the ledger")
+        }
         Ok(plan) => {
             let parts: Vec<&str> = plan.sections.iter().map(|section| section.title.as_str()).collect();
             result(Fail, &format!("these differ from the profile, as `plan` shows: {}", some_of(&parts, 3)))
         }
         Err(error) if error.is::<BadInput>() => {
-            result(Fail, "a table, key or approver that an action needs is gone, as `plan` shows")
+            result(Fail, "the ledger, or a table, key or approver that an action needs, has changed, as `plan` shows")
         }
         Err(error) => return Err(error),
     });

@@ -50,8 +50,9 @@ impl Arguments {
         // Planned first, so that a mistake in the actions changes nothing.
         let mut executor = None;
         if let Some(actions) = &policy.actions {
-            let provisioner = Provisioner::connect(&policy, actions, &admin).await?;
+            let mut provisioner = Provisioner::connect(&policy, actions, &admin).await?;
             provisioner.plan()?;
+            provisioner.try_filters().await?;
             executor = Some((
                 actions,
                 login_of(&provisioner.executor(), executor_url(&policy).as_ref())?,

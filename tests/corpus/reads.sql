@@ -27,7 +27,7 @@ SELECT rank() OVER w, dense_rank() OVER w FROM consignments WINDOW w AS (ORDER B
 SELECT avg(weight_kg) OVER (ORDER BY id ROWS BETWEEN 6 PRECEDING AND CURRENT ROW) FROM consignments
 SELECT sum(weight_kg) OVER (ORDER BY booked_on RANGE BETWEEN INTERVAL '7 days' PRECEDING AND CURRENT ROW) FROM consignments
 SELECT count(*) OVER (ORDER BY depot_id GROUPS 1 PRECEDING) FROM consignments
-SELECT lag(booked_on, 1) OVER (ORDER BY id), lead(id, 2, 0) OVER (ORDER BY id) FROM consignments
+SELECT lag(booked_on, 1) OVER (ORDER BY id), lead(depot_id, 2, 0) OVER (ORDER BY id) FROM consignments
 SELECT ntile(4) OVER (ORDER BY weight_kg DESC NULLS LAST) FROM consignments
 SELECT 100.0 * count(*) / sum(count(*)) OVER () FROM consignments GROUP BY status
 SELECT last_value(id) OVER (ORDER BY id ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) FROM depots
@@ -97,7 +97,7 @@ SELECT to_tsvector('english', city) @@ plainto_tsquery('lisbon') FROM depots
 SELECT pg_catalog.lower(city), pg_typeof(id) FROM depots
 SELECT ops.transit_days(booked_on, delivered_on) FROM consignments
 SELECT reporting.depots.id, d2.* FROM reporting.depots, depots AS d2 (a, b)
-SELECT id AS "order", code AS name, city value FROM depots
+SELECT id AS "order", code AS name, city place FROM depots
 SELECT count(*) FROM ONLY depots
 SELECT depot_id, count(*) FROM consignments GROUP BY depot_id ORDER BY count(*) DESC, 1 LIMIT 5
 SELECT (SELECT max(weight_kg) FROM consignments WHERE depot_id = d.id) FROM depots d

@@ -28,3 +28,10 @@ UNION ALL
 SELECT 'grant', CAST(table_name AS BINARY), CAST({% include "action/account.sql" %} AS BINARY), 'ALL' FROM mysql.tables_priv WHERE db = {{ home }}
 UNION ALL
 SELECT 'grant', '', CAST({% include "action/account.sql" %} AS BINARY), 'ALL' FROM mysql.db WHERE db = {{ home }}
+UNION ALL
+SELECT 'tampered', '', '', '' FROM information_schema.tables WHERE table_schema = {{ home }} AND table_name = 'ledger' AND (
+    IFNULL(engine, '') <> 'InnoDB'
+    OR EXISTS (SELECT 1 FROM information_schema.triggers WHERE trigger_schema = {{ home }})
+    OR 2 <> (SELECT count(*) FROM information_schema.statistics WHERE table_schema = {{ home }} AND table_name = 'ledger' AND index_name = 'PRIMARY')
+{# A grant on every database is an administrator's. #}
+    OR EXISTS (SELECT 1 FROM mysql.db WHERE db NOT IN ('%', {{ home }}) AND CAST({{ home }} AS BINARY) LIKE CAST(db AS BINARY)))

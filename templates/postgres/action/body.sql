@@ -7,9 +7,9 @@ DECLARE
 BEGIN
 {% if routine == "history" %}
     RETURN QUERY
-    SELECT l.operation, l.stage, to_char(l.at, 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'), l.actor, l.result, l.action, l.statement, l.parameters,
+    SELECT l.operation, l.stage, to_char(l.at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'), l.actor, l.result, l.action, l.statement, l.parameters,
            CASE WHEN session_user <> {{ executor }} THEN l.before END, l.state_hash, l.conversation,
-           to_char(l.expires_at, 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'), (l.expires_at < clock_timestamp())::int, l.row_count
+           to_char(l.expires_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'), (l.expires_at < clock_timestamp())::int, l.row_count
     FROM {{ home }}.ledger l
     WHERE (gp_operation IS NULL OR l.operation = gp_operation)
       AND (gp_which = 'all' OR NOT EXISTS (SELECT FROM {{ home }}.ledger d WHERE d.operation = l.operation AND d.stage = 2))
@@ -57,7 +57,7 @@ BEGIN
         DECLARE {{ p.variable }} {{ action.table }}.{{ p.column }}%TYPE := gp_values ->> {{ p.name }}; BEGIN
         gp_refusal := {{ p.bad_value }};
         IF NOT coalesce({{ p.variable }} IS NOT NULL
-            {%- if p.one_of %} AND {{ p.variable }}::text IN ({{ p.one_of }}){% endif %}
+            {%- if p.one_of %} AND {{ p.variable }} IN ({{ p.one_of }}){% endif %}
             {%- if p.min %} AND {{ p.variable }}::text::numeric BETWEEN {{ p.min }} AND 1e308{% endif %}
             {%- if p.max %} AND {{ p.variable }}::text::numeric <= {{ p.max }}{% endif %}
             {%- if p.max_length %} AND length({{ p.variable }}::text) <= {{ p.max_length }}{% endif %}
@@ -83,6 +83,8 @@ BEGIN
         IF gp_hash IS DISTINCT FROM gp_proposal.state_hash THEN gp_refusal := 'the row has changed since the proposal'; RAISE 'no'; END IF;
         {% include "action/change.sql" %};
         GET DIAGNOSTICS gp_count = ROW_COUNT;
+        {# A deferred trigger would otherwise fire at the commit, past the handler below. #}
+        SET CONSTRAINTS ALL IMMEDIATE;
         IF gp_count <> 1 THEN gp_refusal := 'it would not change exactly one row'; RAISE 'no'; END IF;
       {% if action.verb == "update" and action.filter %}
         IF NOT EXISTS (SELECT FROM {{ action.table }} WHERE {% include "action/match.sql" %}) THEN gp_refusal := 'the row would be outside the scope of the action'; RAISE 'no'; END IF;

@@ -13,7 +13,16 @@ held (object, owner, acl) AS (
     UNION ALL SELECT c.relname, c.relowner, a.attacl FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid WHERE c.relnamespace = (SELECT oid FROM home)
     UNION ALL SELECT proname, proowner, coalesce(proacl, acldefault('f', proowner)) FROM pg_proc WHERE pronamespace = (SELECT oid FROM home)
 )
-SELECT 'column', action, attname::text, '' FROM target JOIN pg_attribute ON attrelid = target.oid AND attnum > 0 AND NOT attisdropped
+SELECT 'column', action, attname::text, CASE WHEN b.typtype = 'b' AND b.typelem = 0 AND b.oid >= 16384 THEN 'extension' ELSE '' END
+FROM target JOIN pg_attribute ON attrelid = target.oid AND attnum > 0 AND NOT attisdropped
+JOIN pg_type t ON t.oid = atttypid JOIN pg_type b ON b.oid = CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.oid END
+UNION ALL
+SELECT 'tampered', '', '', '' FROM home JOIN pg_class c ON c.relnamespace = home.oid AND relname IN ('ledger', 'secret')
+WHERE relkind <> 'r' OR relpersistence <> 'p' OR relowner <> nspowner OR relrowsecurity
+   OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal) OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid)
+   OR EXISTS (SELECT FROM pg_inherits WHERE c.oid IN (inhparent, inhrelid))
+   OR relname = 'ledger' AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p' AND conkey = '{1,2}')
+   OR EXISTS (SELECT FROM pg_proc WHERE pronamespace = home.oid AND NOT pg_has_role(proowner, nspowner, 'MEMBER'))
 UNION ALL
 SELECT 'unique', action, indexrelid::text, attname FROM target
 JOIN pg_index ON indrelid = target.oid AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL
@@ -25,7 +34,7 @@ SELECT 'object', 'schema', '', '' FROM home
 UNION ALL
 SELECT 'object', CASE WHEN relname IN ('ledger', 'secret') THEN relname ELSE 'other' END, '', '' FROM pg_class WHERE relnamespace = (SELECT oid FROM home) AND relkind <> 'i'
 UNION ALL
-SELECT 'routine', proname, CASE WHEN prosecdef AND proconfig @> '{"search_path=pg_catalog, pg_temp",TimeZone=UTC}' THEN prosrc ELSE '' END, ''
+SELECT 'routine', proname, CASE WHEN prosecdef AND proconfig @> '{"search_path=pg_catalog, pg_temp",array_nulls=on,client_min_messages=error}' AND cardinality(proconfig) = 11 THEN prosrc ELSE '' END, ''
 FROM pg_proc WHERE pronamespace = (SELECT oid FROM home)
 UNION ALL
 SELECT 'grant', object, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE '"' || replace(pg_get_userbyid(grantee), '"', '""') || '"' END,

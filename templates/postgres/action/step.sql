@@ -28,9 +28,9 @@ CREATE FUNCTION {{ home }}.{{ about.name }}
 RETURNS TABLE (operation text, stage int, at text, actor text, result text, action text, statement text, parameters jsonb,
     before jsonb, state_hash text, conversation text, expires_at text, expired int, row_count int)
 {% endif %}
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET TimeZone = 'UTC' SET DateStyle = 'ISO, YMD'
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET TimeZone FROM CURRENT SET DateStyle = 'ISO, YMD'
 SET IntervalStyle = 'postgres' SET extra_float_digits = 1 SET bytea_output = 'hex' SET standard_conforming_strings = on
-SET client_min_messages = 'error'
+SET client_min_messages = 'error' SET array_nulls = on SET transform_null_equals = off SET lc_monetary FROM CURRENT
 AS {{ about.quoted_body }}
 {% elif step in ["revoke", "close"] %}
 {# Takes every right in the schema, those from default privileges too. The grants follow. #}

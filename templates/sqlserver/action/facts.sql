@@ -29,3 +29,7 @@ UNION ALL
 SELECT N'grant', CASE p.class WHEN 1 THEN OBJECT_NAME(p.major_id) ELSE N'' END, QUOTENAME(USER_NAME(p.grantee_principal_id)), p.permission_name
 FROM sys.database_permissions p
 WHERE p.state IN ('G', 'W') AND (p.class = 3 AND p.major_id = SCHEMA_ID({{ home }}) OR p.class = 1 AND OBJECT_SCHEMA_NAME(p.major_id) = {{ home }})
+UNION ALL
+SELECT N'tampered', N'', N'', N'' FROM sys.tables t WHERE t.schema_id = SCHEMA_ID({{ home }}) AND t.name = N'ledger' AND (
+    OBJECTPROPERTY(t.object_id, 'TableHasPrimaryKey') = 0 OR OBJECTPROPERTY(t.object_id, 'OwnerId') <> 1
+    OR EXISTS (SELECT 1 FROM sys.triggers WHERE parent_id = t.object_id))

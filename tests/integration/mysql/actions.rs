@@ -19,11 +19,20 @@ fn actions_keep_every_rule() {
     scene.apply();
     scene.only_the_approved_change_happens_and_only_once();
     scene.nothing_else_changes_a_row();
-    scene.each_weakening_is_found_and_repaired(&[
-        "GRANT EXECUTE ON PROCEDURE grantproof_agent_reader_actions.decide TO agent_executor",
-        "GRANT UPDATE (result) ON grantproof_agent_reader_actions.ledger TO dispatcher",
-        "ALTER PROCEDURE grantproof_agent_reader_actions.run SQL SECURITY INVOKER",
-    ]);
+    scene.each_weakening_is_found_and_repaired(
+        ["GRANT INSERT ON `grantproof%`.* TO dispatcher", "REVOKE INSERT ON `grantproof%`.* FROM dispatcher"],
+        &[
+            "GRANT EXECUTE ON PROCEDURE grantproof_agent_reader_actions.decide TO agent_executor",
+            "GRANT UPDATE (result) ON grantproof_agent_reader_actions.ledger TO dispatcher",
+            "ALTER PROCEDURE grantproof_agent_reader_actions.run SQL SECURITY INVOKER",
+        ],
+    );
+    scene.approved("add_job", "forced", "id=150 tenant=1 status=a");
+    assert!(
+        db.try_sql("agent_executor", "SET insert_id = 7; CALL grantproof_agent_reader_actions.run('forced')")
+            .unwrap_err()
+            .contains("insert_id")
+    );
     scene.serve_proposes_and_runs_but_cannot_approve();
     let while_locked = |run: &mut dyn FnMut()| {
         let _lock = db.in_background("root", "BEGIN; SELECT * FROM work.changes FOR UPDATE; DO GET_LOCK('holding', 0)");

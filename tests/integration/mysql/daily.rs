@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use grantproof::verify::Outcome::Warn;
 
 use crate::support::mysql::*;
@@ -57,7 +59,12 @@ fn apply_then_retire_leaves_every_right_as_it_was() {
     let state = || {
         let tables =
             ["user_privileges", "schema_privileges", "table_privileges", "column_privileges", "schemata", "events"];
-        tables.map(|table| db.sql(&format!("SELECT * FROM information_schema.{table} ORDER BY 1, 2, 3, 4")))
+        tables.map(|table| {
+            db.sql(&format!("SELECT * FROM information_schema.{table}"))
+                .lines()
+                .map(str::to_owned)
+                .collect::<BTreeSet<_>>()
+        })
     };
     let before = state();
     db.apply().exits(0);

@@ -6,7 +6,7 @@ use crate::support::postgres::*;
 use crate::support::*;
 
 const TRIGGER: &str = "CREATE FUNCTION work.count_change() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO work.changes VALUES (1); RETURN NULL; END';
-    CREATE TRIGGER counted AFTER UPDATE ON work.jobs FOR EACH ROW EXECUTE FUNCTION work.count_change()";
+    CREATE CONSTRAINT TRIGGER counted AFTER UPDATE ON work.jobs INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION work.count_change()";
 
 fn in_scene(db: &Db, test: impl FnOnce(Scene)) {
     db.try_sql(&db.admin_url, &format!("{TABLES} {TRIGGER}")).unwrap();
@@ -29,7 +29,7 @@ fn actions_keep_every_rule() {
             scene.apply();
             scene.only_the_approved_change_happens_and_only_once();
             scene.nothing_else_changes_a_row();
-            scene.each_weakening_is_found_and_repaired(&[
+            scene.each_weakening_is_found_and_repaired(["CREATE TRIGGER t AFTER INSERT ON grantproof_agent_reader_actions.ledger EXECUTE FUNCTION work.count_change()", "DROP TRIGGER t ON grantproof_agent_reader_actions.ledger"], &[
                 "GRANT EXECUTE ON FUNCTION grantproof_agent_reader_actions.decide TO agent_executor",
                 "GRANT UPDATE (result) ON grantproof_agent_reader_actions.ledger TO app_rw",
                 "ALTER FUNCTION grantproof_agent_reader_actions.run RESET search_path",

@@ -158,9 +158,10 @@ impl Scene<'_> {
         self.apply();
     }
 
-    pub fn each_weakening_is_found_and_repaired(&self, mistakes: &[&str]) {
+    /// `tampering` is a change to the ledger that `apply` does not repair, and what undoes it.
+    pub fn each_weakening_is_found_and_repaired(&self, tampering: [&str; 2], mistakes: &[&str]) {
         let verify = || self.run("verify profile.yaml --no-wait --format json");
-        verify().exits(0).has(Pass, "actions", "closed to everyone else");
+        verify().exits(0).has(Pass, "actions", "nobody else is granted");
         (self.command)("verify profile.yaml --no-wait").finish().exits(3).says("GRANTPROOF_EXECUTOR_URL");
         (self.sql)("GRANT UPDATE ON work.jobs TO agent_executor");
         verify().exits(1).has(Fail, "write-table", "as the executor");
@@ -170,9 +171,16 @@ impl Scene<'_> {
             verify().exits(1).has(Fail, "actions", "differ");
         }
         self.apply();
+        (self.sql)(tampering[0]);
+        verify().exits(1).has(Fail, "actions", "the ledger");
+        (self.sql)(tampering[1]);
+        (self.edit_profile)("set: [tenant], where: tenant", "set: [tenant], where: tennant");
+        self.run("apply profile.yaml --yes").exits(2).says("tennant");
+        (self.edit_profile)("tennant", "tenant");
     }
 
     pub fn serve_proposes_and_runs_but_cannot_approve(&self) {
+        self.run("verify profile.yaml --no-wait").exits(0);
         let mut mcp = Mcp::start(self.with_logins("serve profile.yaml"));
         let mut read = || mcp.call("job", json!({"id": 4})).unwrap()["rows"][0][2].clone();
         let old = read();
