@@ -47,7 +47,11 @@ impl LocalMysql {
     fn common_options(&self) -> Vec<String> {
         let small_log = if self.mariadb { "--innodb-log-file-size=16M" } else { "--innodb-redo-log-capacity=16M" };
         let data = format!("--datadir={}", self.local.folder().join("data").display());
-        ["--no-defaults", &self.base, &data, small_log, "--skip-innodb-doublewrite"].map(String::from).into()
+        // A starting server deletes every other server's temporary tables in its folder for them.
+        let temporary = format!("--tmpdir={}", self.local.folder().display());
+        ["--no-defaults", &self.base, &data, &temporary, small_log, "--skip-innodb-doublewrite"]
+            .map(String::from)
+            .into()
     }
 
     /// Starts the server, or starts it again, with further options. It takes no connection before root has a password.
@@ -63,10 +67,7 @@ impl LocalMysql {
                 "--innodb-flush-log-at-trx-commit=2",
             ]);
             command.arg(format!("--port={}", local.port)).arg(format!("--init-file={}", start_up.display()));
-            command
-                .arg(format!("--socket={}", local.folder().join("socket").display()))
-                .arg(format!("--tmpdir={}", local.folder().display()))
-                .args(options);
+            command.arg(format!("--socket={}", local.folder().join("socket").display())).args(options);
             command
         };
         self.local.launch(command, |local| {
