@@ -5,31 +5,12 @@ use anyhow::Result;
 use super::Provisioner;
 use crate::engine::{Kind, Url, plan};
 use crate::error::BadInput;
-use crate::plan::{Goal, Plan, PlanOptions};
+use crate::plan::{Goal, Loss, Plan, PlanOptions};
 use crate::profile::{Identity, Policy, Problem};
 use crate::sql::display_name;
 
-/// The steps that take something from the plan's own login, other than on its own actions.
-fn revocations<'a>(policy: &Policy, plan: &'a Plan) -> impl Iterator<Item = &'a str> {
-    // An executor's `schema` is that of its actions.
-    let own = [policy.actions_schema(), policy.schema.clone()];
-    let takes = |step: &&str| ["REVOKE ", "DROP MEMBER ", "DROP USER "].iter().any(|words| step.contains(words));
-    let is_own = move |step: &str| names(step).any(|name| is_of_actions(name) && own.iter().any(|own| own == name));
-    plan.steps()
-        .filter(takes)
-        .filter(move |step| !step.starts_with("DO ") && !step.contains(" FROM PUBLIC") && !is_own(step))
-}
-
-fn names(step: &str) -> impl Iterator<Item = &str> {
-    step.split(['"', '`', '[', ']'])
-}
-
-fn is_of_actions(schema: &str) -> bool {
-    schema.starts_with("grantproof_") && schema.ends_with("_actions")
-}
-
 /// What a login holds besides what an executor would.
-#[derive(PartialEq)]
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Surplus {
     Nothing,
     Rights,
@@ -37,11 +18,15 @@ enum Surplus {
 }
 
 fn surplus(policy: &Policy, plan: &Plan) -> Surplus {
-    match revocations(policy, plan).map(|step| names(step).any(is_of_actions)).max() {
-        None => Surplus::Nothing,
-        Some(false) => Surplus::Rights,
-        Some(true) => Surplus::OtherActions,
-    }
+    // An executor's `schema` is that of its actions.
+    let own = [policy.actions_schema(), policy.schema.clone()];
+    let judge = |loss: &Loss| match loss {
+        Loss::Call(schema) | Loss::Right(schema) if own.contains(schema) => Surplus::Nothing,
+        // Of the schemas that we name, only those of actions hold routines.
+        Loss::Call(schema) if schema.starts_with("grantproof_") => Surplus::OtherActions,
+        _ => Surplus::Rights,
+    };
+    plan.losses.iter().map(judge).max().unwrap_or(Surplus::Nothing)
 }
 
 async fn surplus_of(executor: &Policy, admin: &Url) -> Result<Surplus> {

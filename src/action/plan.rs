@@ -27,6 +27,16 @@ impl<'a> Provisioner<'a> {
         Ok(Self { policy, console: Some(console), facts })
     }
 
+    /// `None` if neither the profile nor the server has a trace of actions.
+    pub async fn if_needed(policy: &'a Policy, url: &Url) -> Result<Option<Self>> {
+        let provisioner = Self::connect(policy, url).await?;
+        if policy.actions.is_some() || provisioner.facts.objects.contains("schema") {
+            return Ok(Some(provisioner));
+        }
+        provisioner.close().await;
+        Ok(None)
+    }
+
     pub fn offline(policy: &'a Policy) -> Result<Self> {
         if policy.engine != Kind::Postgres {
             return Err(bad_input(

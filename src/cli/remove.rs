@@ -29,11 +29,9 @@ impl Arguments {
         let policy = profile::load(&self.profile)?;
         let admin = self.connections.admin(Some(&policy)).required()?;
         let (mut exit, show) = (Exit::Done, |plan: &Plan| output::print(&plan.script()));
-        let options = PlanOptions { goal, ..PlanOptions::today(false) };
         if goal == Goal::Retire
-            && (policy.actions.is_some() || plan(&policy, Some(&admin), options).await?.finds_actions)
+            && let Some(provisioner) = Provisioner::if_needed(&policy, &admin).await?
         {
-            let provisioner = Provisioner::connect(&policy, &admin).await?;
             let mut current = executor_of(&policy);
             if let Some(taken) = provisioner.taken_executor(&admin).await? {
                 eprintln!(

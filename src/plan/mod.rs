@@ -1,5 +1,6 @@
 //! Ordered steps that bring a server in line with a profile. Drift is a plan that is not empty.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use chrono::{NaiveDate, Utc};
@@ -50,6 +51,18 @@ pub struct Plan {
     pub creates_login: bool,
     /// The schema of this role's actions exists, whether or not the profile still has any.
     pub finds_actions: bool,
+    /// What the steps take from the login, which tells whether it has another use.
+    pub losses: BTreeSet<Loss>,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Loss {
+    /// The right to call a routine in this schema.
+    Call(String),
+    /// Any other right on or in this schema.
+    Right(String),
+    /// A membership, or a right outside any schema.
+    Other,
 }
 
 #[derive(Debug, PartialEq)]

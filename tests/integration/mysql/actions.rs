@@ -17,6 +17,7 @@ fn actions_keep_every_rule() {
         approver_url: db.url("dispatcher"),
     };
     scene.apply();
+    scene.no_profile_takes_the_login_of_another("mysql", &db.work.path().join("other.yaml"));
     scene.only_the_approved_change_happens_and_only_once();
     scene.nothing_else_changes_a_row();
     scene.each_weakening_is_found_and_repaired(

@@ -143,17 +143,7 @@ fn no_profile_takes_the_login_of_another() {
     in_scene(&db, |scene| {
         scene.apply();
         let before = db.dump();
-        for (role, executor) in [("second", "agent_executor"), ("second", "agent_reader"), ("agent_executor", "third")]
-        {
-            let actions = format!(
-                "{{executor: {executor}, approvers: [dispatcher], define: {{a: {{delete: work.jobs, key: [id]}}}}}}"
-            );
-            let profile = format!("engine: postgres\nrole: {role}\ntables: {{work.jobs: [id]}}\nactions: {actions}");
-            std::fs::write(db.path("other.yaml"), profile).unwrap();
-            for command in ["plan other.yaml", "apply other.yaml --yes"] {
-                db.command(command).env_remove("GRANTPROOF_AGENT_URL").finish().exits(2).says("logins of its own");
-            }
-        }
+        scene.no_profile_takes_the_login_of_another("postgres", &db.path("other.yaml"));
         assert!(db.dump() == before);
 
         std::fs::copy(db.path("profile.yaml"), db.path("old.yaml")).unwrap();
@@ -165,6 +155,17 @@ fn no_profile_takes_the_login_of_another() {
             .exits(0);
         scene.run("retire old.yaml --yes").exits(0).says("agent_executor stays");
         scene.action("propose", "set_status --id a --set id=1 status=late").exits(0);
+    });
+}
+
+#[test]
+fn the_executor_of_a_role_with_a_long_name_is_not_taken_for_a_reader() {
+    let db = Db::freight();
+    in_scene(&db, |scene| {
+        (scene.edit_profile)("role: agent_reader", &format!("role: {}", "long_".repeat(10)));
+        scene.with_logins("apply profile.yaml --yes --no-verify").env_remove("GRANTPROOF_AGENT_URL").finish().exits(0);
+        db.write_profile("engine: postgres\nrole: agent_executor\ntables: {work.jobs: [id]}");
+        scene.run("plan profile.yaml").exits(2).says("the actions of another profile");
     });
 }
 

@@ -73,6 +73,20 @@ impl Scene<'_> {
         (self.sql)("SELECT count(*) FROM work.changes")
     }
 
+    pub fn no_profile_takes_the_login_of_another(&self, engine: &str, other_yaml: &std::path::Path) {
+        for (role, executor) in [("second", "agent_executor"), ("second", "agent_reader"), ("agent_executor", "third")]
+        {
+            let actions = format!(
+                "{{executor: {executor}, approvers: [dispatcher], define: {{a: {{delete: work.jobs, key: [id]}}}}}}"
+            );
+            let profile = format!("engine: {engine}\nrole: {role}\ntables: {{work.jobs: [id]}}\nactions: {actions}");
+            std::fs::write(other_yaml, profile).unwrap();
+            for command in ["plan other.yaml", "apply other.yaml --yes"] {
+                (self.command)(command).env_remove("GRANTPROOF_AGENT_URL").finish().exits(2).says("logins of its own");
+            }
+        }
+    }
+
     pub fn only_the_approved_change_happens_and_only_once(&self) {
         self.action("propose", "set_status --id a --set id=1 status=it's --conversation c-1").exits(0).omits("open");
         self.action("run", "a").exits(1).says("not been approved");

@@ -5,6 +5,7 @@ use minijinja::{Value, context};
 use super::Planner;
 use crate::engine::mysql::grants::Account;
 use crate::engine::mysql::{managed, render};
+use crate::plan::Loss;
 use crate::sql::literal;
 
 impl<'a> Planner<'a> {
@@ -52,6 +53,7 @@ impl<'a> Planner<'a> {
                 self.refuse(message, "choose another `role`, or pass --adopt to go ahead");
             }
         }
+        self.plan.losses.extend(ours.iter().map(|_| Loss::Other));
         let steps = ours.into_iter().flat_map(|account| {
             let marker = Value::from(&managed::account_marker(policy, account));
             [

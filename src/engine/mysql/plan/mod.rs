@@ -19,7 +19,7 @@ use super::watch::may_watch;
 use super::{limits, managed, render};
 use crate::engine::Kind;
 use crate::engine::common::Allowance;
-use crate::plan::{Plan, PlanOptions};
+use crate::plan::{Loss, Plan, PlanOptions};
 use crate::profile::{Policy, Problem, View};
 use crate::sql::{QualifiedName, ident, keyword, literal};
 use crate::verify::Outcome;
@@ -81,6 +81,12 @@ impl<'a> Planner<'a> {
         let (surplus, missing) =
             self.difference(&self.agent.clone(), &wanted, &rewritten.iter().map(|view| &view.name).collect());
 
+        self.plan.losses.extend(surplus.iter().map(|grant| match &grant.scope {
+            Scope::Routine(_, name) => Loss::Call(name.schema.clone()),
+            Scope::Table(name) => Loss::Right(name.schema.clone()),
+            Scope::Database(pattern) => Loss::Right(pattern.replace("\\_", "_")),
+            _ => Loss::Other,
+        }));
         self.databases();
         self.namesakes();
         self.plan.add(

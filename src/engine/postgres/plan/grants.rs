@@ -9,6 +9,7 @@ use super::wanted::Wanted;
 use super::{Planner, procedure};
 use crate::engine::postgres::access::{Cause, Exposure};
 use crate::engine::postgres::privilege::{Change, Grant, Kind, Object, PUBLIC, statements};
+use crate::plan::Loss;
 use crate::profile::ViewBody;
 use crate::sql::literal;
 
@@ -16,6 +17,15 @@ type Right<'a> = (&'a str, &'a Object, &'a str);
 
 fn right(grant: &Grant) -> Right<'_> {
     (&grant.grantee, &grant.object, &grant.privilege)
+}
+
+fn loss(Grant { object, .. }: &Grant) -> Loss {
+    match object.kind {
+        Kind::Routine => Loss::Call(object.schema.clone()),
+        Kind::Schema => Loss::Right(object.name.clone()),
+        Kind::Table | Kind::Sequence => Loss::Right(object.schema.clone()),
+        _ => Loss::Other,
+    }
 }
 
 #[derive(Default)]
@@ -38,6 +48,7 @@ impl Planner<'_> {
         kept.retain(|grant| !wiped.contains(&(right(grant), &grant.grantor)));
         let missing = self.missing(wanted, &kept);
 
+        self.plan.losses.extend(revoked.iter().chain(&options_revoked).map(loss));
         self.plan.add(
             "Rights outside the profile",
             Vec::new(),

@@ -7,7 +7,7 @@ use crate::engine::postgres::access::{Cause, Exposure, revoke_membership};
 use crate::engine::postgres::catalog::{Membership, Role, StoredSetting};
 use crate::engine::postgres::managed::{AGENT_COMMENT, OWNER_COMMENT};
 use crate::engine::postgres::{render, settings};
-use crate::plan::{Goal, Placement, Section};
+use crate::plan::{Goal, Loss, Placement, Section};
 use crate::sql::{display_name, ident, idents, keyword, literal, literals};
 
 impl<'a> Planner<'a> {
@@ -223,6 +223,7 @@ impl<'a> Planner<'a> {
         });
         // What the agent granted to itself goes before the ADMIN that it was granted with.
         revoked.sort_by_key(|edge| edge.grantor.as_ref() != Some(&edge.member));
+        self.plan.losses.extend(revoked.iter().map(|_| Loss::Other));
         self.plan.add(
             "Memberships outside the profile",
             Vec::new(),

@@ -12,7 +12,7 @@ use super::catalog::{Catalog, Principal, PrincipalId};
 use super::permission::membership;
 use super::{managed, render};
 use crate::engine::Kind;
-use crate::plan::{Placement, Plan, PlanOptions};
+use crate::plan::{Loss, Placement, Plan, PlanOptions};
 use crate::profile::{Identity, Policy, Problem};
 use crate::sql::{display_name, ident, keyword, literal};
 use crate::verify::Check;
@@ -191,6 +191,7 @@ impl<'a> Planner<'a> {
                     .acceptance(Check::RoleMembership, &crate::engine::common::role_object(of), self.options.today)
                     .is_none()
             {
+                self.plan.losses.insert(Loss::Other);
                 if edge.on_server { &mut on_server } else { &mut steps }.push(membership(
                     false,
                     edge.on_server,

@@ -9,8 +9,9 @@ use crate::engine::sqlserver::access::{Access, DATABASE_PUBLIC};
 use crate::engine::sqlserver::catalog::{Permission, call_permission};
 use crate::engine::sqlserver::managed;
 use crate::engine::sqlserver::permission::{Right, Securable, revoke};
-use crate::plan::Placement;
+use crate::plan::{Loss, Placement};
 use crate::profile::{Identity, Problem, PublicMode, View};
+use crate::sql::QualifiedName;
 use crate::verify::Outcome;
 
 use super::Planner;
@@ -135,6 +136,11 @@ impl<'a> Planner<'a> {
             if stays || accepted.iter().any(|kept| std::ptr::eq(*kept, row)) || self.was_passed_on(row) {
                 held.insert(right);
             } else {
+                self.plan.losses.insert(match right.on {
+                    Securable::Object(name) if right.permission == "EXECUTE" => Loss::Call(name.schema),
+                    Securable::Object(QualifiedName { schema, .. }) | Securable::Schema(schema) => Loss::Right(schema),
+                    _ => Loss::Other,
+                });
                 if row.on_server { &mut on_server } else { &mut revokes }.extend(revoke(row, catalog));
             }
         }
