@@ -1,13 +1,15 @@
-SELECT c.oid, n.nspname::text AS schema, c.relname::text AS name, c.relkind::text AS kind,
-       pg_get_userbyid(c.relowner)::text AS owner, c.relispartition AS partition, c.relrowsecurity AS row_security,
-       c.relpersistence = 'u' AS unlogged,
-       c.oid IN (SELECT i.objoid FROM pg_init_privs i WHERE i.privtype = 'e' AND {% include "catalog/harmless_extension.sql" %}) AS shipped,
+{# Whatever has an access list, and the tables, views and sequences that are asked for. #}
+SELECT oid, relnamespace AS namespace, relname AS name, relkind AS kind, relowner AS owner, relispartition AS partition,
+       relrowsecurity AS row_security, relpersistence AS persistence, array_to_string(relacl, ',') AS acl,
 {# An owner always may, and that is far quicker to ask. #}
-       {% if planning %}pg_has_role(c.relowner, 'USAGE') OR has_table_privilege(c.oid, 'SELECT WITH GRANT OPTION'){% else %}false{% endif %} AS we_may_grant
-FROM pg_class c
-JOIN pg_namespace n ON n.oid = c.relnamespace
-WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f', 'S') AND c.relpersistence <> 't'
-  AND (c.oid >= 16384{% if named_system_relations %} OR n.nspname || '.' || c.relname IN ({{ named_system_relations }}){% endif %})
+       {% if planning %}pg_has_role(relowner, 'USAGE') OR has_table_privilege(oid, 'SELECT WITH GRANT OPTION'){% else %}false{% endif %} AS we_may_grant
+FROM pg_class
+WHERE relpersistence <> 't' AND (relacl IS NOT NULL
+{% if with_objects %}
+    OR relkind = ANY ('{r,p,v,m,f,S}') AND (oid >= '16384'{% if built_in_names %} OR relname IN ({{ built_in_names }}){% endif %})
 {% if only_named %}
-  AND (c.relkind = 'v' OR c.relname IN (SELECT unnest(ARRAY[{{ table_names }}]::name[])){% if whole_schemas %} OR n.nspname IN ({{ whole_schemas }}){% endif %})
+       AND (relkind = 'v' OR relname IN (SELECT unnest(ARRAY[{{ table_names }}]::name[]))
+            {% if whole_schemas %}OR relnamespace IN (SELECT oid FROM pg_namespace WHERE nspname IN ({{ whole_schemas }})){% endif %})
 {% endif %}
+{% endif %}
+)

@@ -12,13 +12,10 @@ SELECT current_setting('server_version') AS version,
        (SELECT pg_get_userbyid(datdba)::text FROM pg_database WHERE datname = current_database()) AS database_owner,
        has_database_privilege(current_database(), 'CREATE') AS we_may_create_schemas,
        has_database_privilege(current_database(), 'CONNECT WITH GRANT OPTION') AS we_may_grant_connect,
+       {% if twin_schema %}to_regnamespace(quote_ident({{ twin_schema }})) IS NOT NULL{% else %}false{% endif %} AS has_twins,
 {% if planning %}
-       ARRAY(SELECT name FROM pg_settings
-             WHERE current_setting('is_superuser') = 'off'
-               AND (context = 'user'{% if version >= 15 %} OR has_parameter_privilege(name, 'SET'){% endif %})) AS we_may_set,
        '{}'::text[] AS we_may_enter
 {% else %}
-       '{}'::text[] AS we_may_set,
        ARRAY(SELECT datname::text FROM pg_database
              WHERE datallowconn AND datconnlimit <> -2 AND datname <> current_database() AND has_database_privilege(oid, 'CONNECT')) AS we_may_enter
 {% endif %}

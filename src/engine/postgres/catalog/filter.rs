@@ -1,4 +1,6 @@
-//! What the object queries filter on.
+//! What a reading of the catalog is for, and so what it filters on.
+
+use std::collections::HashSet;
 
 use minijinja::{Value, context};
 
@@ -8,43 +10,95 @@ use crate::engine::postgres::{known, managed};
 use crate::profile::Policy;
 use crate::sql::{QualifiedName, literal, literals, oids};
 
-pub fn object_context(catalog: &Catalog, policy: Option<&Policy>, planning: bool, retiring: bool) -> Value {
-    let agent = policy.filter(|_| planning).map_or(&catalog.server.login, |policy| &policy.role.value);
-    let oid_of = |role: &str| catalog.roles.get(role).map(|role| role.oid);
-    // Retiring must also know what the other agents, and the groups that keep PUBLIC's rights, hold.
-    let managed = catalog.roles.values().filter(|role| retiring && role.is_managed()).map(|role| role.oid);
-    let reached: Vec<u32> = Reach::of(agent, &catalog.memberships).roles().filter_map(oid_of).chain(managed).collect();
-    let view_owner = policy.map(|policy| managed::view_owner(&policy.role.value));
-    let subjects = reached.iter().copied().chain(view_owner.as_deref().and_then(oid_of)).chain([0]);
-    let (views, tables, schemas, functions, probes) = policy.map_or_else(Default::default, |policy| {
-        (&policy.views[..], &policy.tables[..], &policy.schemas[..], &policy.functions[..], &policy.probes[..])
-    });
-    let named = || {
-        views
-            .iter()
-            .flat_map(|view| view.source().into_iter().chain([&view.name]))
-            .chain(tables.iter().map(|table| &table.name))
-    };
-    let in_system_schema = |name: &&QualifiedName| name.schema == "pg_catalog" || name.schema == "information_schema";
-    let probed: Vec<_> = probes.iter().flat_map(|probe| probe.sql.qualified_names()).collect();
-    context! {
-        planning,
-        retiring,
-        version => catalog.major_version,
-        subjects => oids(subjects),
-        reached => oids(reached.iter().copied()),
-        harmless_extensions => literals(known::HARMLESS_EXTENSIONS),
-        watched_routines => literals(known::strict_routines()),
-        listed_routines => literals(functions.iter().map(|function| &function.value.name.name)),
-        whole_schemas => literals(schemas.iter().map(|schema| &schema.value)),
-        named_system_relations => literals(named().filter(in_system_schema).map(|name| format!("{}.{}", name.schema, name.name))),
-        table_names => literals(tables.iter().map(|table| &table.name.name)),
-        view_names => literals(views.iter().map(|view| &view.name.name)),
-        view_schema => policy.map(|policy| literal(&policy.schema)),
-        view_owner_oid => view_owner.as_deref().and_then(oid_of),
-        view_owner => view_owner.as_deref().map(literal),
-        twin_schema => policy.map(|policy| literal(&managed::twin_schema(&policy.role.value))),
-        probed_schemas => literals(probed.iter().map(|name| &name.schema)),
-        probed_names => literals(probed.iter().map(|name| &name.name)),
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    /// As the administrator, in the caller's transaction or in one of its own.
+    Plan { policy: &'a Policy, in_transaction: bool, retiring: bool },
+    /// As the agent, with or without a profile.
+    Examine(Option<&'a Policy>),
+    /// As the agent in another database: only what it holds there, and on the server unless that is known.
+    Rights { knows_server: bool },
+}
+
+impl<'a> Purpose<'a> {
+    pub(super) fn policy(self) -> Option<&'a Policy> {
+        match self {
+            Self::Plan { policy, .. } => Some(policy),
+            Self::Examine(policy) => policy,
+            Self::Rights { .. } => None,
+        }
     }
+
+    pub(super) fn is_planning(self) -> bool {
+        matches!(self, Self::Plan { .. })
+    }
+
+    pub(super) fn is_retiring(self) -> bool {
+        matches!(self, Self::Plan { retiring: true, .. })
+    }
+
+    pub(super) fn has_own_transaction(self) -> bool {
+        !matches!(self, Self::Plan { in_transaction: true, .. })
+    }
+}
+
+pub struct Filter<'a> {
+    /// The roles whose grants are wanted, besides PUBLIC.
+    pub subjects: HashSet<&'a str>,
+    /// The relations of initdb's that the profile names.
+    pub built_in: Vec<&'a QualifiedName>,
+    pub has_views: bool,
+    /// A plan of plain grants needs no other table, unless one is missing and a name must be suggested.
+    pub only_named: bool,
+    pub context: Value,
+}
+
+impl<'a> Filter<'a> {
+    pub fn new(catalog: &'a Catalog, purpose: Purpose<'a>, version: u32) -> Self {
+        let (policy, planning, retiring) = (purpose.policy(), purpose.is_planning(), purpose.is_retiring());
+        let agent = policy.filter(|_| planning).map_or(&catalog.server.login, |policy| &policy.role.value);
+        // Retiring must also know what the other agents, and the groups that keep PUBLIC's rights, hold.
+        let managed = catalog.roles.values().filter(|role| retiring && role.is_managed());
+        let reach = Reach::of(agent, &catalog.memberships);
+        let reached: Vec<_> = reach.roles().filter_map(|name| catalog.roles.get(name)).chain(managed).collect();
+        let view_owner = policy.map(|policy| managed::view_owner(&policy.role.value));
+        let live_owner = view_owner.as_ref().and_then(|name| catalog.roles.get(name));
+        let (views, tables, schemas, functions, probes) = policy.map_or_else(Default::default, |policy| {
+            (&policy.views[..], &policy.tables[..], &policy.schemas[..], &policy.functions[..], &policy.probes[..])
+        });
+        let built_in: Vec<&QualifiedName> =
+            (views.iter().flat_map(|view| view.source().into_iter().chain([&view.name])))
+                .chain(tables.iter().map(|table| &table.name))
+                .filter(|name| name.schema == "pg_catalog" || name.schema == "information_schema")
+                .collect();
+        let probed: Vec<_> = probes.iter().flat_map(|probe| probe.sql.qualified_names()).collect();
+        let listed = functions.iter().map(|function| function.value.name.name.as_str());
+        let has_views = live_owner.is_some() || !views.is_empty() || policy.is_some() && catalog.server.has_twins;
+        let only_named = planning && !retiring && !has_views;
+        let context = context! {
+            planning,
+            retiring,
+            version,
+            only_named,
+            with_objects => !matches!(purpose, Purpose::Rights { .. }),
+            knows_server => matches!(purpose, Purpose::Rights { knows_server: true }),
+            reached => oids(reached.iter().map(|role| role.oid)),
+            named_routines => literals(listed.chain(known::strict_routines().map(|name| name as &str))),
+            whole_schemas => literals(schemas.iter().map(|schema| &schema.value)),
+            built_in_names => literals(built_in.iter().map(|name| &name.name)),
+            table_names => literals(tables.iter().filter(|_| only_named).map(|table| &table.name.name)),
+            view_names => literals(views.iter().map(|view| &view.name.name)),
+            view_schema => policy.map(|policy| literal(&policy.schema)),
+            view_owner => view_owner.as_deref().map(literal),
+            twin_schema => twin_schema(policy),
+            probed_schemas => literals(probed.iter().map(|name| &name.schema)),
+            probed_names => literals(probed.iter().map(|name| &name.name)),
+        };
+        let subjects = reached.into_iter().chain(live_owner).map(|role| role.name.as_str()).collect();
+        Self { subjects, built_in, has_views, only_named, context }
+    }
+}
+
+pub fn twin_schema(policy: Option<&Policy>) -> Option<Value> {
+    policy.map(|policy| literal(&managed::twin_schema(&policy.role.value)))
 }

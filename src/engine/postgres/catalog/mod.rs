@@ -1,15 +1,23 @@
 //! A snapshot of the system catalogs. Any login can read all of it.
 
+mod acl;
 mod filter;
+mod grants;
+mod names;
 mod read;
+mod relations;
+mod rights;
 mod routines;
 mod rows;
 mod send;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+pub use filter::Purpose;
 use indexmap::IndexMap;
-pub use read::{Purpose, read, read_columns, read_objects, read_roles, visit};
+pub use read::{read, read_columns, read_objects, read_roles, visit};
+pub use relations::Relation;
+pub use routines::Routine;
 pub use rows::*;
 pub use send::read_rows;
 
@@ -24,6 +32,8 @@ pub const FIRST_USER_OID: u32 = 16384;
 pub struct Catalog {
     pub major_version: u32,
     pub server: Server,
+    /// Empty for a superuser, who may set anything.
+    pub we_may_set: Vec<Settable>,
     pub session: Vec<SessionSetting>,
     pub roles: BTreeMap<String, Role>,
     pub memberships: Vec<Membership>,
@@ -72,10 +82,7 @@ impl Catalog {
     }
 
     pub fn relation(&self, name: &QualifiedName) -> Option<&Relation> {
-        let found = self
-            .relations
-            .binary_search_by(|_, relation| (&relation.schema, &relation.name).cmp(&(&name.schema, &name.name)));
-        found.ok().map(|index| &self.relations[index])
+        find(&self.relations, name)
     }
 
     pub fn tables_in<'a>(&'a self, schema: &'a str) -> impl Iterator<Item = &'a Relation> {
@@ -118,4 +125,10 @@ impl Catalog {
     pub fn session_setting(&self, name: &str) -> Option<&SessionSetting> {
         self.session.iter().find(|setting| setting.name == name)
     }
+}
+
+fn find<'a>(relations: &'a IndexMap<u32, Relation>, name: &QualifiedName) -> Option<&'a Relation> {
+    let found =
+        relations.binary_search_by(|_, relation| (&relation.schema, &relation.name).cmp(&(&name.schema, &name.name)));
+    found.ok().map(|index| &relations[index])
 }

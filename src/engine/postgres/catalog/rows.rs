@@ -5,7 +5,6 @@ use std::time::SystemTime;
 use tokio_postgres::{Error, Row};
 
 use crate::engine::postgres::managed::MARKER;
-use crate::sql::QualifiedName;
 
 pub trait FromRow: Sized {
     const TEMPLATE: &str;
@@ -48,8 +47,8 @@ rows! {
         database_owner: String,
         we_may_create_schemas: bool,
         we_may_grant_connect: bool,
-        /// Empty for a superuser, who may set anything.
-        we_may_set: Vec<String>,
+        /// The schema of the twins of the profile's views exists.
+        has_twins: bool,
         /// The other databases, so far as the rights that it inherits go.
         we_may_enter: Vec<String>,
     }
@@ -104,47 +103,68 @@ rows! {
         value: Option<String>,
     }
 
-    GrantRow from "grants" {
-        kind: String,
-        oid: u32,
-        schema: Option<String>,
+    Settable from "settable" {
         name: String,
-        detail: String,
-        owner: String,
-        grantee: String,
-        grantor: String,
-        privilege: String,
-        grantable: bool,
-        position: i32,
-        column: Option<String>,
     }
 
-    Routine from "routines" {
+    /// An object with an access list, other than a relation or a routine.
+    Securable from "securables" {
+        kind: String,
         oid: u32,
-        schema: String,
+        namespace: u32,
+        name: String,
+        detail: String,
+        owner: u32,
+        acl: Option<String>,
+    }
+
+    ColumnRights from "column_rights" {
+        relation: u32,
+        namespace: u32,
+        relation_name: String,
+        owner: u32,
+        position: i16,
+        name: String,
+        acl: String,
+    }
+
+    InitialRights from "initial_rights" {
+        oid: u32,
+        position: i32,
+        of_routine: bool,
+        acl: String,
+    }
+
+    Rewritten from "rewritten" {
+        view: u32,
+    }
+
+    RoutineRow from "routines" {
+        oid: u32,
+        namespace: u32,
         name: String,
         arguments: String,
-        owner: String,
-        argument_types: Vec<String>,
+        argument_types: Vec<u32>,
+        result_type: u32,
+        owner: u32,
+        language: u32,
+        kind: i8,
         definer: bool,
-        volatile: bool,
-        variadic: bool,
-        trigger: bool,
-        /// False where only the server can make the call.
-        callable: bool,
-        /// Not a procedure or an aggregate, and with no pseudo-type among its arguments.
-        plain_function: bool,
-        native: bool,
-        extension: Option<String>,
-        /// A built-in that initdb closes to PUBLIC.
-        restricted: bool,
-        /// By the profile, a view of ours, a grant to one of the subjects, or `known`.
-        named: bool,
-        /// For a user's aggregate, the functions that it runs.
-        steps: Option<Vec<u32>>,
-        /// For an aggregate, the definer or native function that it runs.
-        risky_step: Option<String>,
+        volatility: i8,
+        variadic_type: u32,
+        acl: String,
         we_may_grant: bool,
+    }
+
+    Part from "parts" {
+        oid: u32,
+        extension: Option<String>,
+    }
+
+    Aggregate from "aggregates" {
+        oid: u32,
+        /// The functions that it runs.
+        steps: Vec<u32>,
     }
 
     /// Something that calls a routine by oid.
@@ -179,17 +199,16 @@ rows! {
         contents: Vec<u32>,
     }
 
-    Relation from "relations" {
+    RelationRow from "relations" {
         oid: u32,
-        schema: String,
+        namespace: u32,
         name: String,
-        kind: String,
-        owner: String,
+        kind: i8,
+        owner: u32,
         partition: bool,
         row_security: bool,
-        unlogged: bool,
-        /// Part of an extension whose open relations are harmless.
-        shipped: bool,
+        persistence: i8,
+        acl: Option<String>,
         we_may_grant: bool,
     }
 
@@ -271,23 +290,5 @@ impl Role {
             ("BYPASSRLS", self.bypass_row_security),
         ];
         attributes.into_iter().filter_map(|(name, held)| held.then_some(name))
-    }
-}
-
-impl Relation {
-    pub fn qualified_name(&self) -> QualifiedName {
-        QualifiedName::new(&self.schema, &self.name)
-    }
-
-    pub fn is_sequence(&self) -> bool {
-        self.kind == "S"
-    }
-
-    pub fn is_view(&self) -> bool {
-        self.kind == "v"
-    }
-
-    pub fn is_materialized(&self) -> bool {
-        self.kind == "m"
     }
 }

@@ -19,16 +19,25 @@ pub async fn read_rows<T: FromRow, All: Default + Extend<T>>(
     context: Value,
     own_transaction: bool,
 ) -> Result<All> {
-    let context = &context! { own_transaction, ..context };
-    let reading = async {
+    enclosed(session, own_transaction, gather(session, &context)).await
+}
+
+/// Opens and ends the transaction in the same round trip as the queries that `reading` sends when it is first polled.
+pub async fn enclosed<T>(
+    session: &Session,
+    own_transaction: bool,
+    reading: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    let context = &context! { own_transaction };
+    let all = async {
         try_join!(
             run(session, "catalog/begin.sql", context, true),
             run(session, "catalog/tune.sql", context, true),
-            gather(session, context),
+            reading,
             run(session, "catalog/end.sql", context, own_transaction),
         )
     };
-    Ok(within_deadline(reading).await?.2)
+    Ok(within_deadline(all).await?.2)
 }
 
 pub async fn within_deadline<T>(reading: impl Future<Output = Result<T>>) -> Result<T> {

@@ -297,7 +297,7 @@ impl Battery<'_> {
             checked.partition(|(routine, (check, object))| !routine.definer || self.ledger.has_finding(*check, object));
         chosen.extend(sample(rest, self.exhaustive, |(_, (_, object))| object.clone()));
         for (routine, (check, object)) in chosen {
-            let types: Vec<Value> = routine.argument_types.iter().map(|name| keyword(name)).collect();
+            let types: Vec<Value> = routine.argument_types().map(keyword).collect();
             let call = context! { routine => Value::from(&routine.object().qualified_name()), types, variadic => routine.variadic };
             self.refuse(check, object, "probes/call.sql", call);
         }

@@ -102,7 +102,11 @@ impl<'a> Elsewhere<'a> {
         let visit = catalog::visit(&agent.0, catalog).await?;
         // A pooler can lead a name to another server or login, where the roles are not the ones that we know.
         let is_as_known = (&visit.started, &visit.login) == (&catalog.server.started, &catalog.server.login);
-        let afresh = if is_as_known { None } else { Some(catalog::read(&agent.0, Purpose::Rights).await?) };
+        let afresh = if is_as_known {
+            None
+        } else {
+            Some(catalog::read(&agent.0, Purpose::Rights { knows_server: false }).await?)
+        };
         agent.0.close().await;
         let (catalog, policy) = (afresh.as_ref().unwrap_or(catalog), self.policy);
         let login = &catalog.server.login;

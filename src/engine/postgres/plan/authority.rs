@@ -42,7 +42,7 @@ impl<'a> Authority<'a> {
     pub fn may_set(&self, setting: &str) -> bool {
         self.superuser
             || setting == "role"
-            || self.catalog.server.we_may_set.iter().any(|name| name.eq_ignore_ascii_case(setting))
+            || self.catalog.we_may_set.iter().any(|settable| settable.name.eq_ignore_ascii_case(setting))
     }
 
     pub fn acts_for(&self, role: &str) -> bool {

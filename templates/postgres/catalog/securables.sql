@@ -1,0 +1,30 @@
+{# Every access list but those of relations, columns and routines. Every schema is here, for its name. #}
+SELECT 'schema' AS kind, oid, '0'::oid AS namespace, nspname::text AS name, '' AS detail, nspowner AS owner, array_to_string(nspacl, ',') AS acl
+FROM pg_namespace
+UNION ALL
+{# A connection limit of -2 marks a half-dropped database. #}
+SELECT 'database', oid, '0', datname, '', datdba, array_to_string(coalesce(datacl, acldefault('d', datdba)), ',')
+FROM pg_database WHERE datallowconn AND datconnlimit <> -2
+UNION ALL
+SELECT 'language', oid, '0', lanname, '', lanowner, array_to_string(coalesce(lanacl, acldefault('l', lanowner)), ',')
+FROM pg_language WHERE lanpltrusted
+UNION ALL
+SELECT 'large object', oid, '0', oid::text, '', lomowner, array_to_string(lomacl, ',') FROM pg_largeobject_metadata WHERE lomacl IS NOT NULL
+UNION ALL
+SELECT 'foreign server', oid, '0', srvname, '', srvowner, array_to_string(srvacl, ',') FROM pg_foreign_server
+UNION ALL
+SELECT 'foreign data wrapper', oid, '0', fdwname, '', fdwowner, array_to_string(fdwacl, ',') FROM pg_foreign_data_wrapper
+UNION ALL
+{% if not knows_server %}
+SELECT 'tablespace', oid, '0', spcname, '', spcowner, array_to_string(spcacl, ',') FROM pg_tablespace
+UNION ALL
+{% if version >= 15 %}
+SELECT 'parameter', oid, '0', parname, '', '10', array_to_string(paracl, ',') FROM pg_parameter_acl
+UNION ALL
+{% endif %}
+{% endif %}
+SELECT 'future', oid, defaclnamespace, pg_get_userbyid(defaclrole),
+       CASE defaclobjtype WHEN 'r' THEN 'TABLES' WHEN 'S' THEN 'SEQUENCES' WHEN 'f' THEN 'ROUTINES' WHEN 'T' THEN 'TYPES'
+                          WHEN 'n' THEN 'SCHEMAS' WHEN 'L' THEN 'LARGE OBJECTS' ELSE 'OBJECTS' END,
+       defaclrole, array_to_string(defaclacl, ',')
+FROM pg_default_acl
