@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import mcp_calls
-from harness import PASSWORD, Cost, delayed, life_cycle, measure, ours, postgres, psql, url
+from harness import PASSWORD, Cost, delayed, in_turns, life_cycle, measure, ours, postgres, psql, url
 
 SCHEMAS = [f"s{index}" for index in range(20)]
 COLUMNS = "id int PRIMARY KEY, status text, label text, total numeric, units int, weight float8, made date, seen timestamptz, open bool, batch bigint"
@@ -71,13 +71,13 @@ def beside_peers(port: int, route: int, count: int) -> None:
         peer_apply,
     )
     row("plan --check", measure(ours("plan grants.yaml --check")), peer_diff)
-    by_hand = (
-        measure(["psql", "-Xq", "-f", "probes.sql", agent]) if route == port or count <= MOST_DELAYED_PSQL else None
-    )
-    for options in ("--no-wait", "--no-wait --exhaustive"):
-        row(f"verify {options}", measure(ours(f"verify grants.yaml {options}")), by_hand)
+    by_hand = [["psql", "-Xq", "-f", "probes.sql", agent]] if route == port or count <= MOST_DELAYED_PSQL else []
+    verify = "verify grants.yaml --no-wait"
+    sampled, exhaustive, *theirs = in_turns([ours(verify), ours(f"{verify} --exhaustive"), *by_hand], 30)
+    row("verify --no-wait", sampled, next(iter(theirs), None))
+    row("verify --no-wait --exhaustive", exhaustive, next(iter(theirs), None))
     matrix = ["pgrls", "matrix", "--roles", "agent_reader", "--schemas", ",".join(SCHEMAS)]
-    row("audit --no-wait", measure(ours("audit --no-wait")), measure(matrix))
+    row("audit --no-wait", *in_turns([ours("audit --no-wait"), matrix], 30))
 
 
 def formats(count: int) -> None:

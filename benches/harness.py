@@ -142,18 +142,28 @@ def life_cycle(profile: str) -> dict[str, Cost]:
     return costs | {"retire": measure(ours(retire), lambda: quietly(apply))}
 
 
-def measure(command: list[str], before: Callable[[], object] = lambda: None) -> Cost:
-    """The median of 21 runs, or of as many as fit in three seconds."""
-    times: list[float] = []
-    while len(times) < 21 and sum(times) < 3:
+def once(command: list[str]) -> Cost:
+    with open("output", "wb") as output:
+        started = time.perf_counter()
+        # A child of Python would count Python's own memory in its peak.
+        done = subprocess.run(["time", "-f", "%M", "-o", "peak", *command], stdout=output, stderr=output, check=False)
+        seconds = time.perf_counter() - started
+    if done.returncode != 0:
+        raise RuntimeError(f"{command[:2]} exited {done.returncode}: {Path('output').read_text()[-2000:]}")
+    return Cost(seconds, int(Path("peak").read_text()) / 1024)
+
+
+def in_turns(commands: list[list[str]], seconds: float, before: Callable[[], object] = lambda: None) -> list[Cost]:
+    """Medians of 21 rounds, or of as many as fit in `seconds`. Taking turns shares out the machine's slow spells."""
+    rounds: list[list[Cost]] = []
+    while len(rounds) < 21 and sum(cost.seconds for costs in rounds for cost in costs) < seconds:
         before()
-        with open("output", "wb") as output:
-            started = time.perf_counter()
-            # A child of Python would count Python's own memory in its peak.
-            done = subprocess.run(
-                ["time", "-f", "%M", "-o", "peak", *command], stdout=output, stderr=output, check=False
-            )
-            times.append(time.perf_counter() - started)
-        if done.returncode != 0:
-            raise RuntimeError(f"{command[:2]} exited {done.returncode}: {Path('output').read_text()[-2000:]}")
-    return Cost(statistics.median(times), int(Path("peak").read_text()) / 1024)
+        rounds.append([once(command) for command in commands])
+    return [
+        Cost(statistics.median(run.seconds for run in runs), max(run.mebibytes for run in runs))
+        for runs in zip(*rounds, strict=True)
+    ]
+
+
+def measure(command: list[str], before: Callable[[], object] = lambda: None) -> Cost:
+    return in_turns([command], 3, before)[0]

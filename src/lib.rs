@@ -15,6 +15,7 @@ pub mod describe;
 pub mod draft;
 pub mod engine;
 pub mod error;
+mod pacing;
 pub mod plan;
 pub mod profile;
 pub mod report;

@@ -147,7 +147,8 @@ pub fn main() -> ExitCode {
 /// A signal drops the command where it stands: connections close, transactions roll back,
 /// and throwaway servers are removed.
 fn run_until_stopped(command: Command) -> Result<Exit> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().on_thread_park(crate::pacing::nap).build()?;
     // A signal is how `watch` is meant to end. `serve` has calls to finish first.
     let is_service = matches!(command, Command::Watch(_));
     let stops_itself = match command {

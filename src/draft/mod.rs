@@ -69,6 +69,7 @@ pub async fn draft(kind: Kind, url: &Url, request: &Request) -> Result<String> {
             requests.push(SampleRequest {
                 relation: name.clone(),
                 columns: columns.iter().map(|column| table.columns[*column].name.clone()).collect(),
+                is_flat: false,
             });
             places.push((index, columns));
         }

@@ -132,6 +132,8 @@ impl Survey {
 pub struct SampleRequest {
     pub relation: QualifiedName,
     pub columns: Vec<String>,
+    /// Known to lock no partitions or children, so a statement may read others along with it.
+    pub is_flat: bool,
 }
 
 /// How many rows are sampled, and how many characters of each value.

@@ -2,39 +2,43 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::fs::File;
-use std::io::{BufWriter, ErrorKind, Write};
+use std::io::{BufReader, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
+use serde::de::DeserializeOwned;
+use tempfile::NamedTempFile;
 
 use super::{FORMAT_VERSION, Format, Report};
 
 /// Returns the path of the Markdown file. The JSON file lies beside it.
 pub fn save(report: &Report, folder: &Path) -> Result<PathBuf> {
-    let markdown = report.render(Format::Markdown)?;
-    let json = |file: &mut BufWriter<&File>| {
-        serde_json::to_writer_pretty(&mut *file, report)?;
-        file.write_all(b"\n")
-    };
     let stem = format!("{}{}", file_prefix(&report.role, &report.database), report.checked_at.format("%Y%m%dT%H%M%SZ"));
     let write = || {
         std::fs::create_dir_all(folder)?;
-        let mut attempt = 1;
-        loop {
-            let name = |extension| {
-                folder.join(if attempt == 1 {
-                    format!("{stem}.{extension}")
-                } else {
-                    format!("{stem}-{attempt}.{extension}")
-                })
-            };
-            match write_new(&name("json"), json)
-                .and_then(|()| write_new(&name("md"), |file| file.write_all(markdown.as_bytes())))
-            {
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => attempt += 1,
-                outcome => return outcome.map(|()| name("md")),
+        let (json, markdown) = std::thread::scope(|scope| {
+            let markdown =
+                scope.spawn(|| unnamed(folder, |file| Ok(write!(file, "{}", report.render(Format::Markdown)?)?)));
+            let json = unnamed(folder, |file| {
+                serde_json::to_writer_pretty(&mut *file, report)?;
+                Ok(writeln!(file)?)
+            });
+            (json, markdown.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        let (mut json, markdown, mut name) = (json?, markdown?, stem.clone());
+        for attempt in 2u32.. {
+            let path = |extension| folder.join(format!("{name}.{extension}"));
+            // The JSON file claims the name for both, unless a Markdown file has outlived its own.
+            if !path("md").exists() {
+                match json.persist_noclobber(path("json")) {
+                    Ok(_) => return Ok(markdown.persist_noclobber(path("md")).map(|_| path("md"))?),
+                    Err(taken) if taken.error.kind() == ErrorKind::AlreadyExists => json = taken.file,
+                    Err(failure) => return Err(failure.into()),
+                }
             }
+            name = format!("{stem}-{attempt}");
         }
+        bail!("every name is taken")
     };
     write().with_context(|| format!("cannot write the report into {}", folder.display()))
 }
@@ -50,16 +54,16 @@ pub fn file_prefix(role: &str, database: &str) -> String {
     format!("{}-{}-", safe(role), safe(database))
 }
 
-fn write_new(path: &Path, write: impl Fn(&mut BufWriter<&File>) -> std::io::Result<()>) -> std::io::Result<()> {
+fn unnamed(folder: &Path, write: impl Fn(&mut BufWriter<&File>) -> Result<()>) -> Result<NamedTempFile> {
     let mut builder = tempfile::Builder::new();
     // The umask decides who may read a report, as for any other file.
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    let file = builder.tempfile_in(path.parent().unwrap_or(Path::new(".")))?;
+    let file = builder.tempfile_in(folder)?;
     let mut buffered = BufWriter::with_capacity(1 << 16, file.as_file());
     write(&mut buffered)?;
-    buffered.into_inner()?.sync_data()?;
-    file.persist_noclobber(path).map(drop).map_err(|error| error.error)
+    buffered.into_inner().map_err(std::io::Error::from)?.sync_data()?;
+    Ok(file)
 }
 
 pub fn open(path: &Path) -> Result<Report> {
@@ -67,14 +71,22 @@ pub fn open(path: &Path) -> Result<Report> {
     struct Version {
         format_version: u32,
     }
-    let read = || {
-        let text = std::io::read_to_string(crate::text::decoded(File::open(path)?))?;
+    fn parse<T: DeserializeOwned>(path: &Path) -> Result<T> {
+        let text = BufReader::new(crate::text::decoded(File::open(path)?));
         // serde's own message could quote the file, which may be something else altogether.
-        let damaged =
-            |error: serde_json::Error| anyhow::anyhow!("it is not a whole JSON report (line {})", error.line());
-        let Version { format_version } = serde_json::from_str(&text).map_err(damaged)?;
-        anyhow::ensure!(format_version <= FORMAT_VERSION, "a newer grantproof wrote it, in format {format_version}");
-        serde_json::from_str::<Report>(&text).map_err(damaged)
+        serde_json::from_reader(text).map_err(|error| match error.is_io() {
+            true => std::io::Error::from(error).into(),
+            false => anyhow::anyhow!("it is not a whole JSON report (line {})", error.line()),
+        })
+    }
+    let read = || {
+        let report = parse::<Report>(path);
+        let version = match &report {
+            Ok(report) => report.format_version,
+            Err(_) => parse::<Version>(path)?.format_version,
+        };
+        ensure!(version <= FORMAT_VERSION, "a newer grantproof wrote it, in format {version}");
+        report
     };
     let mut report = read().with_context(|| format!("cannot read {}", path.display()))?;
     report.results.sort_by_key(|result| (std::cmp::Reverse(result.outcome), result.check));

@@ -3,7 +3,7 @@
 pub mod names;
 pub mod values;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use indexmap::IndexMap;
 
@@ -21,7 +21,7 @@ pub struct Screening {
     has_readable: bool,
     /// By relation and column, what it seems to hold.
     suspects: BTreeMap<String, IndexMap<String, &'static str>>,
-    unsent: Vec<SampleRequest>,
+    unsent: VecDeque<SampleRequest>,
     unsampled: usize,
     sampled: usize,
 }
@@ -46,7 +46,7 @@ impl Screening {
             views.get(object).is_some_and(|view| view.mask(column).is_some())
                 || (!reviewed.is_empty() && reviewed.contains(format!("{object}.{}", display_name(column)).as_str()))
         };
-        let mut screening = Self { has_readable: !readable.is_empty(), unsent: samplable(), ..Self::default() };
+        let mut screening = Self { has_readable: !readable.is_empty(), unsent: samplable().into(), ..Self::default() };
         for relation in readable {
             let table = QualifiedName::parse(&relation.object).map(|name| name.name).unwrap_or_default();
             for (column, kind) in
@@ -70,8 +70,9 @@ impl Screening {
     }
 
     /// For an engine that samples on the connections that it has open.
-    pub fn take(&mut self, most: usize) -> Vec<SampleRequest> {
-        self.unsent.split_off(self.unsent.len().saturating_sub(most))
+    pub fn take(&mut self, most: usize, from_front: bool) -> Vec<SampleRequest> {
+        let (all, taken) = (self.unsent.len(), self.unsent.len().min(most));
+        self.unsent.drain(if from_front { 0..taken } else { all - taken..all }).collect()
     }
 
     pub fn judge(&mut self, request: &SampleRequest, sample: Option<Vec<Vec<String>>>) {
@@ -86,7 +87,7 @@ impl Screening {
 
     /// Samples what is left, on a new connection.
     pub async fn finish(mut self, engine: &dyn Engine, agent: &Url, policy: Option<&Policy>) -> Vec<CheckResult> {
-        let requests = self.take(usize::MAX);
+        let requests = Vec::from(std::mem::take(&mut self.unsent));
         // Whatever went wrong shows in the count of relations sampled.
         if !requests.is_empty() {
             let _ = engine
@@ -103,10 +104,8 @@ impl Screening {
         };
         let mut results: Vec<CheckResult> = self.suspects.iter().map(warning).collect();
         if self.unsampled > 0 {
-            let observed = format!(
-                "{} could not be sampled in time, and are judged by name alone",
-                count(self.unsampled, "relation")
-            );
+            let observed =
+                format!("only names were judged in {} that could not be sampled", count(self.unsampled, "relation"));
             results.push(result(Outcome::Warn, "readable columns", observed));
         } else if results.is_empty() && self.has_readable {
             let observed =

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use include_dir::{Dir, include_dir};
+use include_dir::{Dir, DirEntry, File, include_dir};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Object, ObjectRepr, ValueKind};
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, Output, UndefinedBehavior, Value};
@@ -19,10 +19,20 @@ pub fn embedded(folder: &'static str) -> Environment<'static> {
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
     environment.set_loader(move |name| {
-        let file = FILES.get_file(format!("{folder}/{name}")).or_else(|| FILES.get_file(name));
+        let file = find(&FILES, &format!("{folder}/{name}")).or_else(|| find(&FILES, name));
         Ok(file.and_then(|file| file.contents_utf8()).map(str::to_owned))
     });
     environment
+}
+
+/// `Dir::get_file` would search every folder.
+fn find(folder: &Dir<'static>, path: &str) -> Option<&'static File<'static>> {
+    let mut entries =
+        folder.entries().iter().filter(|entry| entry.path().to_str().is_some_and(|own| path.starts_with(own)));
+    entries.find_map(|entry| match entry {
+        DirEntry::Dir(folder) => find(folder, path),
+        DirEntry::File(file) => (file.path().as_os_str() == path).then_some(file),
+    })
 }
 
 #[derive(Debug)]

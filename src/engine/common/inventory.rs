@@ -149,7 +149,11 @@ impl Inventory {
                 .columns
                 .iter()
                 .filter(|column| column.class.can_hide_data() && readable.columns.contains(&column.name));
-            Some(SampleRequest { relation: name.clone(), columns: columns.map(|column| column.name.clone()).collect() })
+            Some(SampleRequest {
+                relation: name.clone(),
+                columns: columns.map(|column| column.name.clone()).collect(),
+                is_flat: false,
+            })
         };
         readable.iter().filter_map(request).collect()
     }

@@ -44,7 +44,7 @@ impl Admin {
             .map(|relation| relation.oid)
             .chain(catalog.needs.values().flatten().map(|need| need.relation))
             .collect();
-        catalog.columns = catalog::read_columns(&self.session, &Vec::from_iter(oids), &[], !in_transaction).await?;
+        catalog.columns = catalog::read_columns(&self.session, &Vec::from_iter(oids), !in_transaction).await?;
         let open_databases = self.open_databases(policy, &catalog).await;
         if !policy.views.is_empty() && options.goal == Goal::Provision {
             let in_whole_schemas = policy.schemas.iter().flat_map(|schema| catalog.tables_in(&schema.value));

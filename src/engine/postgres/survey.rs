@@ -1,16 +1,24 @@
 //! Tables, comments and samples of values, for `init`, `describe` and the personal data check.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use futures_util::{StreamExt, stream};
 use minijinja::context;
-use tokio_postgres::{Error, Row, SimpleQueryMessage};
+use tokio_postgres::{Error, Row, SimpleQueryMessage, SimpleQueryRow};
 
 use super::catalog::{FromRow, read_rows};
 use super::{Session, render};
 use crate::describe::named_relations;
 use crate::engine::survey::{self, SampleRequest, SampleSink, Survey};
+use crate::pacing::ManyReplies;
 use crate::profile::Policy;
 use crate::sql::{literals, oids};
+
+/// Relations to a statement. They stay locked against DDL until it ends, which is within a second.
+const GROUP: usize = 8;
+const MOST_SHARED_COLUMNS: usize = 32;
+const IN_FLIGHT: usize = 8;
 
 impl FromRow for survey::Row {
     const TEMPLATE: &str = "catalog/survey.sql";
@@ -51,24 +59,48 @@ pub async fn of_database(session: &Session, policy: Option<&Policy>) -> Result<S
 
 /// A relation that fails or takes over a second is passed over. The error is not kept: it may quote a value.
 pub async fn sample(session: &Session, requests: &[SampleRequest], sink: SampleSink<'_>) {
-    let envelope = render(
-        "probes/envelope.sql",
-        context! { batch => false, read_write => false, own_path => false, timeout => 1000 },
-    );
-    let end = render("catalog/end.sql", context! {});
-    let read = async |request: &SampleRequest| {
-        let sql = format!("{envelope} {}", render("probes/sample.sql", request.context()));
-        let reading =
-            async { tokio::join!(biased; session.client.simple_query(&sql), session.client.batch_execute(&end)).0 };
-        let messages = tokio::time::timeout(std::time::Duration::from_secs(60), reading).await.ok()?.ok()?;
-        let rows: Vec<_> = messages
-            .into_iter()
-            .filter_map(|message| if let SimpleQueryMessage::Row(row) = message { Some(row) } else { None })
-            .collect();
-        Some(request.by_column(&rows, |row, index| row.get(index).map(str::to_owned)))
-    };
-    let mut samples = stream::iter(requests).map(read).buffered(64).enumerate();
-    while let Some((index, sample)) = samples.next().await {
-        sink(index, sample);
+    let may_share = |request: &SampleRequest| request.is_flat && request.columns.len() <= MOST_SHARED_COLUMNS;
+    let (shared, mut alone): (Vec<usize>, Vec<usize>) = (0..requests.len()).partition(|at| may_share(&requests[*at]));
+    let _pacing = ManyReplies::expect();
+    let mut groups = stream::iter(shared.chunks(GROUP)).map(|group| read(session, requests, group)).buffered(IN_FLIGHT);
+    while let Some((group, samples)) = groups.next().await {
+        match samples {
+            Some(samples) => group.iter().zip(samples).for_each(|(index, sample)| sink(*index, Some(sample))),
+            None => alone.extend(group),
+        }
     }
+    let mut singles = stream::iter(alone.chunks(1)).map(|one| read(session, requests, one)).buffered(IN_FLIGHT * GROUP);
+    while let Some((one, samples)) = singles.next().await {
+        sink(one[0], samples.and_then(|mut samples| samples.pop()));
+    }
+}
+
+/// One statement for the whole group, which gives each relation's values by column.
+async fn read<'a>(
+    session: &Session,
+    requests: &[SampleRequest],
+    group: &'a [usize],
+) -> (&'a [usize], Option<Vec<Vec<Vec<String>>>>) {
+    let requests = || group.iter().map(|index| &requests[*index]);
+    let samples: Vec<_> = requests().map(SampleRequest::context).collect();
+    let widest = requests().map(|request| request.columns.len()).max();
+    let envelope = context! { batch => false, read_write => false, own_path => false, timeout => 1000 };
+    let sql =
+        render("probes/envelope.sql", envelope) + " " + &render("probes/sample.sql", context! { samples, widest });
+    let end = render("catalog/end.sql", context! {});
+    let reading =
+        async { tokio::join!(biased; session.client.simple_query(&sql), session.client.batch_execute(&end)).0 };
+    let Ok(Ok(messages)) = tokio::time::timeout(Duration::from_secs(60), reading).await else { return (group, None) };
+    let mut by_relation = vec![Vec::new(); group.len()];
+    for message in &messages {
+        if let SimpleQueryMessage::Row(row) = message
+            && let Some(rows) = row.get(0).and_then(|number| by_relation.get_mut(number.parse::<usize>().ok()?))
+        {
+            rows.push(row);
+        }
+    }
+    let values = |(request, rows): (&SampleRequest, Vec<&SimpleQueryRow>)| {
+        request.by_column(&rows, |row, index| row.get(index + 1).map(str::to_owned))
+    };
+    (group, Some(requests().zip(by_relation).map(values).collect()))
 }

@@ -1,3 +1,5 @@
-{# Built-in views that have been changed to read a user's table. #}
-SELECT ev_class AS view FROM pg_rewrite w
-WHERE ev_class < '16384' AND (SELECT true FROM pg_depend WHERE classid = 'pg_rewrite'::regclass::oid AND objid = w.oid AND refobjid >= '16384' LIMIT 1)
+{# Built-in views that have been changed to read a user's table, or given a rule. #}
+SELECT (SELECT ev_class FROM pg_rewrite WHERE oid = objid) AS view
+FROM pg_depend WHERE classid = 'pg_rewrite'::regclass::oid AND objid < '16384' AND refobjid >= '16384'
+UNION ALL
+SELECT ev_class FROM pg_rewrite WHERE ev_class < '16384' AND oid >= '16384'

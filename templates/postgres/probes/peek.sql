@@ -1,1 +1,1 @@
-{% if view %}EXPLAIN {% endif %}SELECT {% if column %}{{ column }} {% endif %}FROM {{ relation }} LIMIT 0
+{% if view %}EXPLAIN {% endif %}SELECT {% if column %}{{ column }} {% endif %}FROM {{ relation }} WHERE false

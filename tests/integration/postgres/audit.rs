@@ -38,3 +38,24 @@ fn a_provisioned_login_passes_and_a_superuser_does_not() {
     assert_eq!(db.audit(&db.agent_url).exits(0).report().readable.len(), 4);
     db.audit(&db.admin_url).exits(1).has(Fail, "role-attributes", "SUPERUSER");
 }
+
+#[test]
+fn a_table_that_cannot_be_sampled_does_not_hide_those_read_with_it() {
+    let db = Db::empty();
+    let url = db.create_login("bot", "");
+    for number in 0..20 {
+        let (spare, value) = (", n int8".repeat(number % 2), if number == 13 { "a@mail.example" } else { "plain" });
+        db.sql(&format!("CREATE TABLE t{number} (x text{spare}); INSERT INTO t{number} VALUES ('{value}')"));
+    }
+    db.sql("GRANT SELECT ON ALL TABLES IN SCHEMA public TO bot");
+    let warnings = || {
+        let found = db.audit(&url).results(Warn, "sensitive-columns", "");
+        Vec::from_iter(found.into_iter().map(|result| format!("{}: {}", result.object, result.observed)))
+    };
+    let found = "public.t13: can read x (e-mail addresses)";
+    assert_eq!(warnings(), [found]);
+
+    db.sql("ALTER TABLE t12 ENABLE ROW LEVEL SECURITY; CREATE POLICY broken ON t12 USING (x::int > 0)");
+    let unsampled = "readable columns: only names were judged in 1 relation that could not be sampled";
+    assert_eq!(warnings(), [found, unsampled]);
+}

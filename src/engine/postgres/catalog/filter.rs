@@ -82,6 +82,7 @@ impl<'a> Filter<'a> {
             only_named,
             with_objects => !matches!(purpose, Purpose::Rights { .. }),
             knows_server => matches!(purpose, Purpose::Rights { knows_server: true }),
+            subjects => oids(reached.iter().chain(&live_owner).map(|role| role.oid)),
             reached => oids(reached.iter().map(|role| role.oid)),
             named_routines => literals(listed.chain(known::strict_routines().map(|name| name as &str))),
             whole_schemas => literals(schemas.iter().map(|schema| &schema.value)),

@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub use filter::Purpose;
 use indexmap::IndexMap;
-pub use read::{read, read_columns, read_objects, read_roles, visit};
+pub use read::{read, read_columns, read_for_probes, read_objects, read_roles, visit};
 pub use relations::Relation;
 pub use routines::Routine;
 pub use rows::*;
@@ -50,6 +50,7 @@ pub struct Catalog {
     pub columns: HashMap<u32, Vec<Column>>,
     pub views: BTreeMap<QualifiedName, LiveView>,
     pub needs: HashMap<u32, Vec<Need>>,
+    has_no_hazards: bool,
     pub hazards: HashMap<u32, Hazard>,
     pub heirs: Vec<Heir>,
     pub used_elsewhere: Vec<UsedElsewhere>,

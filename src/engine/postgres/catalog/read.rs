@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 use futures_util::try_join;
-use minijinja::context;
+use minijinja::{Value, context};
 
 use super::filter::{Filter, twin_schema};
 use super::rights::{Rights, Scans};
@@ -12,6 +12,8 @@ use super::send::{query, run, within_deadline};
 use super::*;
 use crate::engine::postgres::{Session, managed, settings};
 use crate::sql::{literals, oids};
+
+type Columns = HashMap<u32, Vec<Column>>;
 
 pub async fn read(session: &Session, purpose: Purpose<'_>) -> Result<Catalog> {
     let mut catalog = read_roles(session, purpose).await?;
@@ -36,21 +38,45 @@ pub async fn visit(session: &Session, cluster: &mut Catalog) -> Result<Visit> {
     Ok(visit)
 }
 
-/// Every column of the relations in `all_of`, and the first of those in `first_of`.
-pub async fn read_columns(
-    session: &Session,
-    all_of: &[u32],
-    first_of: &[u32],
-    own_transaction: bool,
-) -> Result<HashMap<u32, Vec<Column>>> {
-    if all_of.is_empty() && first_of.is_empty() {
+pub async fn read_columns(session: &Session, relations: &[u32], own_transaction: bool) -> Result<Columns> {
+    if relations.is_empty() {
         return Ok(HashMap::new());
     }
-    let wanted = context! { all_of => oids(all_of.iter().copied()), first_of => oids(first_of.iter().copied()) };
-    let columns = read_rows::<Column, _>(session, wanted, own_transaction).await?;
+    Ok(by_relation(read_rows(session, wanted_columns(relations, &[]), own_transaction).await?))
+}
+
+/// Adds the connection's settings, the hazards, every column of the relations in `all_of`, and the first column of
+/// those in `first_of`.
+pub async fn read_for_probes(session: &Session, catalog: &mut Catalog, all_of: &[u32], first_of: &[u32]) -> Result<()> {
+    let watched_settings = literals(settings::watched());
+    let context = &context! { own_transaction => true, watched_settings, ..wanted_columns(all_of, first_of) };
+    let reading = async {
+        try_join!(
+            run(session, "catalog/begin.sql", context, true),
+            // Before our own settings hide the login's.
+            query(session, context, true),
+            run(session, "catalog/tune.sql", context, true),
+            query(session, context, true),
+            query::<HazardRow>(session, context, !catalog.has_no_hazards),
+            run(session, "catalog/end.sql", context, true),
+        )
+    };
+    let (_, settings, _, columns, hazards, _) = within_deadline(reading).await?;
+    let levels = [Hazard::None, Hazard::CodeOnWrite, Hazard::CodeOnRead];
+    let level = |row: &HazardRow| *levels.get(row.level as usize).unwrap_or(&Hazard::OtherHost);
+    (catalog.session, catalog.columns) = (settings, by_relation(columns));
+    catalog.hazards = hazards.iter().map(|row| (row.relation, level(row))).collect();
+    Ok(())
+}
+
+fn wanted_columns(all_of: &[u32], first_of: &[u32]) -> Value {
+    context! { all_of => oids(all_of.iter().copied()), first_of => oids(first_of.iter().copied()) }
+}
+
+fn by_relation(columns: Vec<Column>) -> Columns {
     let mut by_relation = grouped(columns, |column| column.relation);
     by_relation.values_mut().for_each(|columns| columns.sort_by_key(|column| column.position));
-    Ok(by_relation)
+    by_relation
 }
 
 /// The first half of `read`. It leaves the transaction open.
@@ -62,7 +88,6 @@ pub async fn read_roles(session: &Session, purpose: Purpose<'_>) -> Result<Catal
     let reading = async {
         try_join!(
             run(session, "catalog/begin.sql", context, true),
-            query(session, context, !planning),
             run(session, "catalog/tune.sql", context, true),
             query::<Server>(session, context, true),
             query::<Role>(session, context, true),
@@ -70,13 +95,12 @@ pub async fn read_roles(session: &Session, purpose: Purpose<'_>) -> Result<Catal
             query::<StoredSetting>(session, context, true),
         )
     };
-    let (_, session_settings, _, server, roles, mut memberships, mut stored) = within_deadline(reading).await?;
+    let (_, _, server, roles, mut memberships, mut stored) = within_deadline(reading).await?;
     memberships.sort_by(|a, b| (&a.role, &a.member, &a.grantor).cmp(&(&b.role, &b.member, &b.grantor)));
     stored.sort_by(|a, b| (&a.role, &a.database, &a.name).cmp(&(&b.role, &b.database, &b.name)));
     Ok(Catalog {
         major_version: version,
         server: server.into_iter().next().context("the server did not describe itself")?,
-        session: session_settings,
         roles: roles.into_iter().map(|role| (role.name.clone(), role)).collect(),
         memberships,
         settings: stored,
@@ -96,7 +120,7 @@ pub async fn read_objects(session: &Session, purpose: Purpose<'_>, catalog: &mut
             Scans::read(session, context),
             query::<Schema>(session, context, !matches!(purpose, Purpose::Rights { .. })),
             query(session, context, true),
-            query::<HazardRow>(session, context, examining),
+            query(session, context, examining),
             query(session, context, examining),
             query::<MissingName>(session, context, has_probes),
             query(session, context, purpose.is_retiring()),
@@ -107,26 +131,33 @@ pub async fn read_objects(session: &Session, purpose: Purpose<'_>, catalog: &mut
             run(session, "catalog/end.sql", context, purpose.has_own_transaction()),
         )
     };
-    let (scans, schemas, dependents, hazards, heirs, missing, used_elsewhere, we_may_set, needs, views, _) =
+    let (scans, schemas, dependents, sources, heirs, missing, used_elsewhere, we_may_set, needs, views, _) =
         within_deadline(reading).await?;
     let view_owner = policy.map(|policy| managed::view_owner(&policy.role.value));
     let ours = views.iter().filter(|view| Some(&view.owner) == view_owner.as_ref());
     let called = ours.flat_map(|view| view.routines.iter().copied()).collect();
     let Rights { relations, routines, grants } = scans.resolve(session, purpose, catalog, &filter, &called).await?;
-    let levels = [Hazard::None, Hazard::CodeOnWrite, Hazard::CodeOnRead];
     (catalog.grants, catalog.routines, catalog.relations) = (grants, routines, relations);
-    (catalog.dependents, catalog.heirs) = (dependents, heirs);
+    (catalog.dependents, catalog.heirs) = (lasting(dependents), heirs);
     (catalog.used_elsewhere, catalog.we_may_set) = (used_elsewhere, we_may_set);
     catalog.schemas = schemas.into_iter().map(|schema| (schema.name.clone(), schema)).collect();
-    catalog.hazards = hazards
-        .iter()
-        .map(|row| (row.relation, *levels.get(row.level as usize).unwrap_or(&Hazard::OtherHost)))
-        .collect();
+    catalog.has_no_hazards = matches!(sources[..], [HazardSources { exist: false }]);
     catalog.missing_names = missing.into_iter().map(|row| QualifiedName::new(row.schema, row.name)).collect();
     catalog.needs = grouped(needs, |need| need.view);
     catalog.views = views.into_iter().map(|view| (QualifiedName::new(&view.schema, &view.name), view)).collect();
     catalog.routes = read_routes(session, catalog, purpose.has_own_transaction()).await?;
     Ok(())
+}
+
+/// The temporary objects of the login's other sessions vanish with them.
+fn lasting(mut dependents: Vec<Dependent>) -> Vec<Dependent> {
+    let is_temporary = |schema: &String| schema.starts_with("pg_temp") || schema.starts_with("pg_toast_temp");
+    dependents
+        .retain(|dependent| !dependent.identity.is_empty() && !dependent.schema.as_ref().is_some_and(is_temporary));
+    dependents.sort_by(|a, b| {
+        (&a.role, &a.relation_to_role, &a.kind, &a.identity).cmp(&(&b.role, &b.relation_to_role, &b.kind, &b.identity))
+    });
+    dependents
 }
 
 /// A route matters only to a definer routine, or to a risky one that a subject may execute.

@@ -28,6 +28,11 @@ impl Relation {
         QualifiedName::new(&self.schema, &self.name)
     }
 
+    /// A table that is not partitioned or foreign.
+    pub fn is_ordinary(&self) -> bool {
+        self.kind == b'r'
+    }
+
     pub fn is_sequence(&self) -> bool {
         self.kind == b'S'
     }

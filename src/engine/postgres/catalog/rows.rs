@@ -184,6 +184,8 @@ rows! {
         oid: u32,
         cluster_wide: bool,
         kind: String,
+        schema: Option<String>,
+        /// Empty for an object that has just been dropped.
         identity: String,
     }
 
@@ -248,6 +250,10 @@ rows! {
         /// By a whole-row reference or count(*), and not by name.
         implied: bool,
         we_may_grant: bool,
+    }
+
+    HazardSources from "hazard_sources" {
+        exist: bool,
     }
 
     HazardRow from "hazards" {

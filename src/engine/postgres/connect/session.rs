@@ -1,7 +1,7 @@
 //! One open connection.
 
 use std::error::Error as _;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use tokio::task::JoinHandle;
@@ -21,6 +21,7 @@ const OLDEST_VERSION: u32 = 13;
 pub struct Session {
     pub client: Client,
     pub major_version: u32,
+    pub login_took: Duration,
     socket: Socket,
     tls: MakeRustlsConnect,
 }
@@ -85,6 +86,7 @@ impl Session {
             "prefer" => (SslMode::Prefer, Some(SslMode::Disable)),
             _ => (SslMode::Require, None),
         };
+        let started = Instant::now();
         let mut outcome = config.ssl_mode(first).connect(connector.clone()).await;
         if let (Err(error), Some(second)) = (&outcome, second)
             && is_wrong_mode(error)
@@ -103,7 +105,13 @@ impl Session {
                 "the server is version {version}, and grantproof needs PostgreSQL {OLDEST_VERSION} or later"
             )));
         }
-        let session = Self { client, major_version, socket: Socket(tokio::spawn(connection)), tls: connector };
+        let session = Self {
+            client,
+            major_version,
+            login_took: started.elapsed(),
+            socket: Socket(tokio::spawn(connection)),
+            tls: connector,
+        };
         session.check_kind(address.get("target_session_attrs").unwrap_or("any")).await?;
         Ok(session)
     }

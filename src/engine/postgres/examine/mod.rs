@@ -17,7 +17,7 @@ use futures_util::join;
 use tokio_postgres::error::SqlState;
 
 use self::elsewhere::Elsewhere;
-use self::runner::Queue;
+use self::runner::{End, Queue};
 use self::targets::Targets;
 use self::work::Work;
 use super::access::{Access, Allowance, findings, role_object};
@@ -45,6 +45,12 @@ impl Agent {
             }
         }
         Session::open(address).await.map(Self)
+    }
+
+    /// How many probes to have on their way: enough for the distance, which the login shows. Any more could have
+    /// gone to the other connection.
+    fn window(&self) -> usize {
+        (self.0.login_took.as_millis() as usize * 16).clamp(128, 512)
     }
 }
 
@@ -116,7 +122,7 @@ pub async fn examine(address: &Address, policy: Option<&Policy>, options: &Optio
     let reading = async {
         catalog::read_objects(&agent.0, Purpose::Examine(policy), &mut catalog).await?;
         let targets = Targets::choose(&Access::of(&login, &catalog, &allowance), policy, options.exhaustive);
-        catalog.columns = catalog::read_columns(&agent.0, &targets.with_all_columns(), &targets.closed, true).await?;
+        catalog::read_for_probes(&agent.0, &mut catalog, &targets.with_all_columns(), &targets.closed).await?;
         anyhow::Ok(targets)
     };
     let targets = match select(Box::pin(reading), &mut looking).await {
@@ -153,7 +159,7 @@ pub async fn examine(address: &Address, policy: Option<&Policy>, options: &Optio
         }
     };
     let first = async {
-        let agent = work.run(agent).await;
+        let agent = work.run(agent, End::Front).await;
         if !options.wait && !elsewhere.has_more_ahead() {
             return (agent, timed::lifted(address, policy, options).await);
         }

@@ -11,10 +11,10 @@ use tokio_postgres::{Error, SimpleQueryMessage, SimpleQueryStream};
 
 use super::Agent;
 use crate::engine::postgres::{is_fatal, render};
+use crate::pacing::ManyReplies;
 use crate::profile::Policy;
 use crate::verify::{Claim, Reply};
 
-const IN_FLIGHT: usize = 512;
 /// Few enough that their transaction is over long before a watchdog would end it.
 const BATCH: usize = 32;
 /// Each costs a quarter of a second, so a long lock on a busy table must not be waited for by all.
@@ -45,7 +45,14 @@ pub enum Reading {
     Sequence,
 }
 
-/// The probes that are still to be sent. Several connections can take from it at once.
+/// Each connection works from its own end of a list, so that few tables have to be loaded by both.
+#[derive(Clone, Copy, PartialEq)]
+pub enum End {
+    Front,
+    Back,
+}
+
+/// The probes that are still to be sent. Two connections can take from it at once.
 pub struct Queue<'a> {
     probes: &'a [Probe],
     batches: RefCell<VecDeque<Vec<usize>>>,
@@ -63,13 +70,17 @@ impl<'a> Queue<'a> {
     pub fn new(probes: &'a [Probe], policy: Option<&Policy>, progress: &'a ProgressBar) -> Self {
         progress.set_length(probes.len() as u64);
         let mut order: Vec<usize> = (0..probes.len()).collect();
-        order.sort_by_key(|index| (probes[*index].read_write, !probes[*index].goes_alone()));
-        let alike = order.chunk_by(|a, b| {
-            probes[*a].read_write == probes[*b].read_write && !probes[*a].goes_alone() && !probes[*b].goes_alone()
-        });
+        let mut batches = VecDeque::new();
+        for neighbours in order.chunks_mut(BATCH) {
+            neighbours.sort_by_key(|index| (!probes[*index].goes_alone(), probes[*index].read_write));
+            let alike = neighbours.chunk_by(|a, b| {
+                probes[*a].read_write == probes[*b].read_write && !probes[*a].goes_alone() && !probes[*b].goes_alone()
+            });
+            batches.extend(alike.map(Vec::from));
+        }
         Self {
             probes,
-            batches: RefCell::new(alike.flat_map(|alike| alike.chunks(BATCH)).map(Vec::from).collect()),
+            batches: RefCell::new(batches),
             replies: RefCell::new(vec![Err(LOST); probes.len()]),
             lock_waits: Cell::new(0),
             timeout: policy.map_or(Duration::from_secs(15), |policy| policy.limits.statement.value),
@@ -91,7 +102,7 @@ impl<'a> Queue<'a> {
     }
 
     /// False if the connection is of no more use.
-    pub async fn drain(&self, agent: &Agent) -> bool {
+    pub async fn drain(&self, agent: &Agent, from: End) -> bool {
         let (client, timeout) = (&agent.0.client, self.timeout.as_millis() as u64);
         let envelope = |batch: bool, read_write: bool, own_path: bool| {
             render("probes/envelope.sql", context! { batch, read_write, own_path, timeout })
@@ -99,12 +110,13 @@ impl<'a> Queue<'a> {
         let opening = [false, true].map(|read_write| envelope(true, read_write, false));
         let [alone, authored] = [false, true].map(|own_path| envelope(false, false, own_path));
         let [next, end] = ["probes/next.sql", "catalog/end.sql"].map(|name| render(name, context! {}));
-        let mut waiting = VecDeque::new();
+        let (mut waiting, _pacing) = (VecDeque::new(), ManyReplies::expect());
         loop {
             // Refilling in bursts lets the driver put many probes in one packet.
-            let room = if waiting.len() <= IN_FLIGHT / 2 { IN_FLIGHT } else { 0 };
+            let room = if waiting.len() <= agent.window() / 2 { agent.window() } else { 0 };
             while waiting.len() < room {
-                let Some(batch) = self.batches.borrow_mut().pop_front() else { break };
+                let take = if from == End::Front { VecDeque::pop_front } else { VecDeque::pop_back };
+                let Some(batch) = take(&mut self.batches.borrow_mut()) else { break };
                 let first = &self.probes[batch[0]];
                 let (mode, is_shared) = (usize::from(first.read_write), !first.goes_alone());
                 if is_shared {

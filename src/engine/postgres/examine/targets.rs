@@ -89,6 +89,8 @@ fn reads_everything(access: &Access) -> bool {
 /// The readable columns worth sampling, where reading runs nothing that the profile does not vouch for.
 pub fn samplable(catalog: &Catalog, readable: &[Readable], matching_views: &HashSet<u32>) -> Vec<SampleRequest> {
     const TEXT_JSON_AND_WIDE_NUMBERS: [u32; 8] = [20, 25, 114, 1009, 1042, 1043, 1700, 3802];
+    let parents: HashSet<u32> = catalog.heirs.iter().map(|heir| heir.parent).collect();
+    let is_flat_table = |oid| catalog.relations.get(&oid).is_some_and(Relation::is_ordinary) && !parents.contains(&oid);
     let request = |readable: &Readable| {
         let relation = catalog.relation(&QualifiedName::parse(&readable.object).ok()?)?;
         let unsafe_from = if matching_views.contains(&relation.oid) {
@@ -108,7 +110,15 @@ pub fn samplable(catalog: &Catalog, readable: &[Readable], matching_views: &Hash
             .map(|column| &column.name)
             .filter(|name| readable.columns.contains(name));
         let is_safe = catalog.hazard(relation.oid) < unsafe_from && !relation.partition && !relation.is_materialized();
-        is_safe.then(|| SampleRequest { relation: relation.qualified_name(), columns: columns.cloned().collect() })
+        let is_flat = match catalog.needs_of(relation.oid) {
+            [] => is_flat_table(relation.oid),
+            needs => needs.iter().all(|need| is_flat_table(need.relation)),
+        };
+        is_safe.then(|| SampleRequest {
+            relation: relation.qualified_name(),
+            columns: columns.cloned().collect(),
+            is_flat,
+        })
     };
     readable.iter().filter_map(request).collect()
 }

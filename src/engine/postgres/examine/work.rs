@@ -2,14 +2,17 @@
 
 use std::cell::RefCell;
 
+use futures_util::join;
+
 use super::Agent;
-use super::runner::Queue;
+use super::runner::{End, Queue};
 use crate::engine::postgres::{Address, Session, survey};
 use crate::sensitive::Screening;
 
-/// Fewer probes than this are done before a second login would be. A sample takes as long as four.
-const WORTH_A_LOGIN: usize = 400;
-const SAMPLES_AT_ONCE: usize = 32;
+/// Fewer probes than this are done before a second login would be.
+const WORTH_A_LOGIN: usize = 100;
+/// In time taken.
+const PROBES_TO_A_SAMPLE: usize = 4;
 
 pub struct Work<'a> {
     pub probes: Queue<'a>,
@@ -18,14 +21,21 @@ pub struct Work<'a> {
 
 impl Work<'_> {
     /// Gives the connection back, unless it is of no more use.
-    pub async fn run(&self, agent: Agent) -> Option<Agent> {
-        if !self.probes.drain(&agent).await {
+    pub async fn run(&self, agent: Agent, from: End) -> Option<Agent> {
+        if !self.probes.drain(&agent, from).await {
             return None;
         }
+        // Two take turns, so that the server never waits for us.
+        join!(self.sample(&agent, from), self.sample(&agent, from));
+        Some(agent)
+    }
+
+    async fn sample(&self, agent: &Agent, from: End) {
         loop {
-            let requests = self.screening.borrow_mut().take(SAMPLES_AT_ONCE);
+            let most = agent.window() / (2 * PROBES_TO_A_SAMPLE);
+            let requests = self.screening.borrow_mut().take(most, from == End::Front);
             if requests.is_empty() {
-                return Some(agent);
+                return;
             }
             let mut judge = |index: usize, sample| self.screening.borrow_mut().judge(&requests[index], sample);
             survey::sample(&agent.0, &requests, &mut judge).await;
@@ -33,9 +43,9 @@ impl Work<'_> {
     }
 
     pub async fn help(&self, address: &Address) {
-        if self.probes.unsent() + 4 * self.screening.borrow().unsent() >= WORTH_A_LOGIN
+        if self.probes.unsent() + PROBES_TO_A_SAMPLE * self.screening.borrow().unsent() >= WORTH_A_LOGIN
             && let Ok(session) = Session::open(address).await
-            && let Some(agent) = self.run(Agent(session)).await
+            && let Some(agent) = self.run(Agent(session), End::Back).await
         {
             agent.0.close().await;
         }
@@ -46,8 +56,8 @@ impl Work<'_> {
         self.probes.requeue();
         match agent {
             _ if self.probes.unsent() == 0 => agent,
-            Some(agent) => self.run(agent).await,
-            None => self.run(Agent::log_in(address).await.ok()?).await,
+            Some(agent) => self.run(agent, End::Front).await,
+            None => self.run(Agent::log_in(address).await.ok()?, End::Front).await,
         }
     }
 }
