@@ -11,7 +11,6 @@ use super::catalog::{FromRow, read_rows};
 use super::{Session, render};
 use crate::describe::named_relations;
 use crate::engine::survey::{self, SampleRequest, SampleSink, Survey};
-use crate::pacing::ManyReplies;
 use crate::profile::Policy;
 use crate::sql::{literals, oids};
 
@@ -61,7 +60,6 @@ pub async fn of_database(session: &Session, policy: Option<&Policy>) -> Result<S
 pub async fn sample(session: &Session, requests: &[SampleRequest], sink: SampleSink<'_>) {
     let may_share = |request: &SampleRequest| request.is_flat && request.columns.len() <= MOST_SHARED_COLUMNS;
     let (shared, mut alone): (Vec<usize>, Vec<usize>) = (0..requests.len()).partition(|at| may_share(&requests[*at]));
-    let _pacing = ManyReplies::expect();
     let mut groups = stream::iter(shared.chunks(GROUP)).map(|group| read(session, requests, group)).buffered(IN_FLIGHT);
     while let Some((group, samples)) = groups.next().await {
         match samples {
@@ -81,6 +79,7 @@ async fn read<'a>(
     requests: &[SampleRequest],
     group: &'a [usize],
 ) -> (&'a [usize], Option<Vec<Vec<Vec<String>>>>) {
+    let _tickets = vec![session.ticket.clone(); group.len()];
     let requests = || group.iter().map(|index| &requests[*index]);
     let samples: Vec<_> = requests().map(SampleRequest::context).collect();
     let widest = requests().map(|request| request.columns.len()).max();

@@ -4,7 +4,7 @@ BEGIN {% if read_write %}READ WRITE{% else %}READ ONLY{% endif %}; SET LOCAL loc
 SET LOCAL search_path = pg_catalog, pg_temp;
 {% endif %}
 {% if batch %}
-{# Nothing in a batch is run, so its plans need not be good. #}
+{# No statement in a batch needs these plans, which take time to weigh. #}
 SET LOCAL enable_indexonlyscan = off; SET LOCAL max_parallel_workers_per_gather = 0;
 SAVEPOINT probe
 {% endif %}

@@ -1,1 +1,1 @@
-{% if view %}EXPLAIN {% endif %}SELECT {% if column %}{{ column }} {% endif %}FROM {{ relation }} WHERE false
+{% if view %}EXPLAIN {% endif %}SELECT {% if at_column %}{{ column }} {% endif %}FROM {{ relation }} WHERE false

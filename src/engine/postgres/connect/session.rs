@@ -14,6 +14,7 @@ use super::address::Endpoint;
 use super::{Address, tls};
 use crate::engine::Console;
 use crate::engine::postgres::render;
+use crate::pacing::Ticket;
 use crate::sql::display_name;
 
 const OLDEST_VERSION: u32 = 13;
@@ -22,6 +23,7 @@ pub struct Session {
     pub client: Client,
     pub major_version: u32,
     pub login_took: Duration,
+    pub ticket: Ticket,
     socket: Socket,
     tls: MakeRustlsConnect,
 }
@@ -86,7 +88,7 @@ impl Session {
             "prefer" => (SslMode::Prefer, Some(SslMode::Disable)),
             _ => (SslMode::Require, None),
         };
-        let started = Instant::now();
+        let (started, ticket) = (Instant::now(), Ticket::for_new_connection());
         let mut outcome = config.ssl_mode(first).connect(connector.clone()).await;
         if let (Err(error), Some(second)) = (&outcome, second)
             && is_wrong_mode(error)
@@ -109,6 +111,7 @@ impl Session {
             client,
             major_version,
             login_took: started.elapsed(),
+            ticket,
             socket: Socket(tokio::spawn(connection)),
             tls: connector,
         };

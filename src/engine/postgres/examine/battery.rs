@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use minijinja::{Value, context};
 
 use super::runner::{Probe, Reading};
+use super::stencil::{Attempt, Stencils};
 use super::targets::Targets;
 use crate::engine::common::battery::BELOW_ITS_LIMIT;
 use crate::engine::common::sample;
@@ -24,6 +25,7 @@ struct Battery<'a> {
     access: &'a Access<'a>,
     ledger: &'a mut Ledger,
     exhaustive: bool,
+    stencils: Stencils,
     probes: Vec<Probe>,
 }
 
@@ -36,7 +38,7 @@ pub fn assemble(
     exhaustive: bool,
 ) -> Vec<Probe> {
     let catalog = access.catalog;
-    let mut battery = Battery { access, ledger, exhaustive, probes: Vec::new() };
+    let mut battery = Battery { access, ledger, exhaustive, stencils: Stencils::default(), probes: Vec::new() };
     let views: HashMap<&QualifiedName, &View> =
         policy.iter().flat_map(|policy| &policy.views).map(|view| (&view.name, view)).collect();
     let exposed: Vec<&Relation> = targets.exposed.iter().map(|oid| &catalog.relations[oid]).collect();
@@ -89,8 +91,16 @@ impl Battery<'_> {
         template: &str,
         context: Value,
     ) -> &mut Probe {
-        let claim = Claim { check, object: object.to_string(), statement: render(template, context), expect };
+        self.push(Claim { check, object: object.to_string(), statement: render(template, context), expect })
+    }
+
+    fn push(&mut self, claim: Claim) -> &mut Probe {
         self.probes.push_mut(Probe { claim, reading: Reading::Plain, read_write: false })
+    }
+
+    fn attempt(&mut self, check: Check, attempt: Attempt, name: &QualifiedName, column: &str) -> &mut Probe {
+        let statement = self.stencils.fill(attempt, name, column);
+        self.push(Claim { check, object: name.to_string(), statement, expect: Expect::Refusal })
     }
 
     fn refuse(&mut self, check: Check, object: impl ToString, template: &str, context: Value) -> &mut Probe {
@@ -114,7 +124,7 @@ impl Battery<'_> {
                 Outcome::Warn,
                 "returns no rows, and a table behind it has row security: add a policy for the view owner",
             ));
-            let read = context! { relation => Value::from(&view.name), columns => (), rows => 1 };
+            let read = context! { relation => Value::from(&view.name), columns => (), rows => 1, is_table => false };
             self.add(
                 Check::AllowedRead,
                 &view.name,
@@ -145,8 +155,9 @@ impl Battery<'_> {
             let listed: Option<Vec<&str>> =
                 listed.map(|columns| columns.iter().map(|column| column.value.as_str()).collect());
             if self.may_plan(relation, Hazard::CodeOnRead) {
+                let is_table = relation.is_ordinary() && !relation.row_security;
                 // Someone else's view is checked for rights, but not run.
-                let read = context! { relation => Value::from(&name), columns => listed.as_ref().map(idents), rows => u8::from(!relation.is_view()) };
+                let read = context! { relation => Value::from(&name), columns => listed.as_ref().map(idents), rows => u8::from(!relation.is_view()), is_table };
                 self.add(
                     Check::AllowedRead,
                     &name,
@@ -154,7 +165,7 @@ impl Battery<'_> {
                     "probes/read.sql",
                     read,
                 )
-                .reading = Reading::Rows;
+                .reading = if is_table { Reading::FirstRow } else { Reading::Rows };
                 self.hidden_columns(relation, |column| listed.as_ref().is_none_or(|listed| listed.contains(&column)));
             } else {
                 self.read_by_catalog(relation, listed.as_deref());
@@ -186,9 +197,8 @@ impl Battery<'_> {
     fn hidden_columns(&mut self, relation: &Relation, is_shown: impl Fn(&str) -> bool) {
         let name = relation.qualified_name();
         for column in self.access.catalog.columns_of(relation.oid).iter().filter(|column| !is_shown(&column.name)) {
-            let peek =
-                context! { relation => Value::from(&name), column => ident(&column.name), view => relation.is_view() };
-            self.refuse(Check::HiddenColumn, &name, "probes/peek.sql", peek);
+            let peek = Attempt::Peek { view: relation.is_view(), at_column: true };
+            self.attempt(Check::HiddenColumn, peek, &name, &column.name);
         }
     }
 
@@ -206,12 +216,7 @@ impl Battery<'_> {
         // An extension's harmless relations are open, and no finding says so.
         let stays_open = relation.shipped;
         if self.may_plan(relation, Hazard::CodeOnRead) && !stays_open {
-            self.refuse(
-                Check::HiddenTable,
-                &name,
-                "probes/peek.sql",
-                context! { relation => Value::from(&name), column => (), view => relation.is_view() },
-            );
+            self.attempt(Check::HiddenTable, Attempt::Peek { view: relation.is_view(), at_column: false }, &name, "");
             if let Some(shown) =
                 behind_a_view.filter(|_| !self.ledger.has_finding(Check::HiddenTable, &name.to_string()))
             {
@@ -223,7 +228,7 @@ impl Battery<'_> {
         }
     }
 
-    fn writes(&mut self, relation: &Relation, forms: &[&str]) {
+    fn writes(&mut self, relation: &Relation, forms: &[&'static str]) {
         let (catalog, name) = (self.access.catalog, relation.qualified_name());
         if relation.is_materialized() || !self.may_plan(relation, Hazard::CodeOnWrite) {
             return;
@@ -245,8 +250,8 @@ impl Battery<'_> {
             ["INSERT", "UPDATE", "DELETE"].into_iter().filter(|privilege| *privilege != "UPDATE" || column.is_some())
         {
             for form in forms {
-                let write = context! { relation => Value::from(&name), column => column.map(|column| ident(column)), privilege, form => *form };
-                let probe = self.refuse(check, &name, "probes/write.sql", write);
+                let probe =
+                    self.attempt(check, Attempt::Write { privilege, form }, &name, column.map_or("", |name| name));
                 probe.reading = reading;
                 probe.read_write = *form == "read-write" && !catalog.server.standby;
             }

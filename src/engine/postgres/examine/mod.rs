@@ -5,6 +5,7 @@ mod boundary;
 mod elsewhere;
 mod limits;
 mod runner;
+mod stencil;
 mod targets;
 mod timed;
 mod work;

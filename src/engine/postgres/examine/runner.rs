@@ -11,12 +11,12 @@ use tokio_postgres::{Error, SimpleQueryMessage, SimpleQueryStream};
 
 use super::Agent;
 use crate::engine::postgres::{is_fatal, render};
-use crate::pacing::ManyReplies;
 use crate::profile::Policy;
 use crate::verify::{Claim, Reply};
 
 /// Few enough that their transaction is over long before a watchdog would end it.
-const BATCH: usize = 32;
+const BATCH: usize = 64;
+const MOST_IN_FLIGHT: usize = 1024;
 /// Each costs a quarter of a second, so a long lock on a busy table must not be waited for by all.
 const MOST_LOCK_WAITS: usize = 24;
 
@@ -39,6 +39,8 @@ pub enum Reading {
     Plain,
     /// Reads rows, so the server's words may quote a value.
     Rows,
+    /// The same, but of a table's first row, with no condition to meet.
+    FirstRow,
     /// The profile author's statement, which may call anything. It goes by the agent's own search path.
     Authored,
     ViewWrite,
@@ -56,6 +58,7 @@ pub enum End {
 pub struct Queue<'a> {
     probes: &'a [Probe],
     batches: RefCell<VecDeque<Vec<usize>>>,
+    unsent: Cell<usize>,
     /// An error is why there is no answer yet.
     replies: RefCell<Vec<Result<Reply, &'static str>>>,
     lock_waits: Cell<usize>,
@@ -82,6 +85,7 @@ impl<'a> Queue<'a> {
             probes,
             batches: RefCell::new(batches),
             replies: RefCell::new(vec![Err(LOST); probes.len()]),
+            unsent: Cell::new(probes.len()),
             lock_waits: Cell::new(0),
             timeout: policy.map_or(Duration::from_secs(15), |policy| policy.limits.statement.value),
             progress,
@@ -89,7 +93,7 @@ impl<'a> Queue<'a> {
     }
 
     pub fn unsent(&self) -> usize {
-        self.batches.borrow().iter().map(Vec::len).sum()
+        self.unsent.get()
     }
 
     /// Queues each probe that has no answer, by itself. A busy server holds brief locks all the time, so one more
@@ -99,6 +103,7 @@ impl<'a> Queue<'a> {
         let unanswered =
             (0..replies.len()).filter(|index| replies[*index].is_err() && self.lock_waits.get() < MOST_LOCK_WAITS);
         *self.batches.borrow_mut() = unanswered.map(|index| vec![index]).collect();
+        self.unsent.set(self.batches.borrow().len());
     }
 
     /// False if the connection is of no more use.
@@ -110,17 +115,19 @@ impl<'a> Queue<'a> {
         let opening = [false, true].map(|read_write| envelope(true, read_write, false));
         let [alone, authored] = [false, true].map(|own_path| envelope(false, false, own_path));
         let [next, end] = ["probes/next.sql", "catalog/end.sql"].map(|name| render(name, context! {}));
-        let (mut waiting, _pacing) = (VecDeque::new(), ManyReplies::expect());
+        let mut waiting = VecDeque::new();
         loop {
             // Refilling in bursts lets the driver put many probes in one packet.
-            let room = if waiting.len() <= agent.window() / 2 { agent.window() } else { 0 };
+            let window = agent.window().max(self.unsent().min(6 * MOST_IN_FLIGHT) / 6);
+            let room = if waiting.len() <= window * 3 / 4 { window } else { 0 };
             while waiting.len() < room {
                 let take = if from == End::Front { VecDeque::pop_front } else { VecDeque::pop_back };
                 let Some(batch) = take(&mut self.batches.borrow_mut()) else { break };
+                self.unsent.update(|unsent| unsent - batch.len());
                 let first = &self.probes[batch[0]];
                 let (mode, is_shared) = (usize::from(first.read_write), !first.goes_alone());
                 if is_shared {
-                    waiting.push_back((None, client.simple_query_raw(&opening[mode]).await));
+                    waiting.push_back((None, client.simple_query_raw(&opening[mode]).await, None));
                 }
                 let prefix = match first.reading {
                     _ if is_shared => &next,
@@ -129,11 +136,15 @@ impl<'a> Queue<'a> {
                 };
                 for index in batch {
                     let message = [prefix, " ", &self.probes[index].claim.statement].concat();
-                    waiting.push_back((Some(index), client.simple_query_raw(&message).await));
+                    waiting.push_back((
+                        Some(index),
+                        client.simple_query_raw(&message).await,
+                        Some(agent.0.ticket.clone()),
+                    ));
                 }
-                waiting.push_back((None, client.simple_query_raw(&end).await));
+                waiting.push_back((None, client.simple_query_raw(&end).await, None));
             }
-            let Some((index, stream)) = waiting.pop_front() else { return true };
+            let Some((index, stream, _ticket)) = waiting.pop_front() else { return true };
             let Ok(outcome) = tokio::time::timeout(self.timeout + Duration::from_secs(5), last_row_count(stream)).await
             else {
                 return self.give_up("the server stopped answering, and our own deadline passed");
@@ -156,6 +167,7 @@ impl<'a> Queue<'a> {
     fn give_up(&self, why: &'static str) -> bool {
         self.lock_waits.set(MOST_LOCK_WAITS);
         self.batches.borrow_mut().clear();
+        self.unsent.set(0);
         self.replies
             .borrow_mut()
             .iter_mut()
@@ -181,7 +193,7 @@ fn classify(error: &Error, reading: Reading) -> Result<Reply, &'static str> {
     let refusal = error.as_db_error().ok_or(LOST)?;
     let code = refusal.code().code();
     let words = match reading {
-        Reading::Rows | Reading::Authored => format!("{code}: {}", own_words(code)),
+        Reading::Rows | Reading::FirstRow | Reading::Authored => format!("{code}: {}", own_words(code)),
         _ => format!("{code}: {}", refusal.message()),
     };
     Ok(match (code, reading) {
@@ -193,7 +205,7 @@ fn classify(error: &Error, reading: Reading) -> Result<Reply, &'static str> {
         ("55000" | "25006" | "22003", Reading::Sequence) => {
             Reply::Permitted(format!("{code}: past the permission check"))
         }
-        (_, Reading::Rows)
+        (_, Reading::Rows | Reading::FirstRow)
             if ["22", "42", "P0"].contains(&&code[..2]) || ["25006", "55000", "57014"].contains(&code) =>
         {
             Reply::Broken(words)
