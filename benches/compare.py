@@ -42,7 +42,9 @@ def prepare(port: int, count: int) -> None:
         for on in objects
     )
     Path("pgroles.yaml").write_text("roles:\n  - {name: peer, login: true}\ngrants:\n" + "".join(grants))
-    Path("probes.sql").write_text("".join(f"{probe.format(table)};\n" for table in tables for probe in PROBES))
+    # A read-only transaction would refuse the writes before the server looked at any right.
+    probes = ["SET default_transaction_read_only = off", *(probe.format(table) for table in tables for probe in PROBES)]
+    Path("probes.sql").write_text("".join(f"{probe};\n" for probe in probes))
 
 
 def forget(port: int, role: str) -> None:
