@@ -17,13 +17,17 @@ enum Surplus {
     OtherActions,
 }
 
+/// A name that was cut to fit has lost its ending.
+fn is_of_actions(schema: &str) -> bool {
+    schema.starts_with("grantproof_") && (schema.ends_with("_actions") || schema.len() >= 60)
+}
+
 fn surplus(policy: &Policy, plan: &Plan) -> Surplus {
     // An executor's `schema` is that of its actions.
     let own = [policy.actions_schema(), policy.schema.clone()];
     let judge = |loss: &Loss| match loss {
         Loss::Call(schema) | Loss::Right(schema) if own.contains(schema) => Surplus::Nothing,
-        // Of the schemas that we name, only those of actions hold routines.
-        Loss::Call(schema) if schema.starts_with("grantproof_") => Surplus::OtherActions,
+        Loss::Call(schema) if is_of_actions(schema) => Surplus::OtherActions,
         _ => Surplus::Rights,
     };
     plan.losses.iter().map(judge).max().unwrap_or(Surplus::Nothing)

@@ -16,14 +16,14 @@ pub fn save(report: &Report, folder: &Path) -> Result<PathBuf> {
     let stem = format!("{}{}", file_prefix(&report.role, &report.database), report.checked_at.format("%Y%m%dT%H%M%SZ"));
     let write = || {
         std::fs::create_dir_all(folder)?;
+        let markdown = || unnamed(folder, |file| Ok(file.write_all(report.render(Format::Markdown)?.as_bytes())?));
         let (json, markdown) = std::thread::scope(|scope| {
-            let markdown =
-                scope.spawn(|| unnamed(folder, |file| Ok(write!(file, "{}", report.render(Format::Markdown)?)?)));
+            let helper = std::thread::Builder::new().spawn_scoped(scope, markdown);
             let json = unnamed(folder, |file| {
                 serde_json::to_writer_pretty(&mut *file, report)?;
                 Ok(writeln!(file)?)
             });
-            (json, markdown.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            (json, helper.ok().and_then(|helper| helper.join().ok()).unwrap_or_else(markdown))
         });
         let (mut json, markdown, mut name) = (json?, markdown?, stem.clone());
         for attempt in 2u32.. {

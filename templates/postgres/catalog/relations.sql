@@ -2,7 +2,7 @@
 SELECT oid, relnamespace AS namespace, relname AS name, relkind AS kind, relowner AS owner, relispartition AS partition,
        relrowsecurity AS row_security, relpersistence AS persistence, array_to_string(relacl, ',') AS acl,
 {# An owner always may, and that is far quicker to ask. #}
-       {% if planning %}pg_has_role(relowner, 'USAGE') OR has_table_privilege(oid, 'SELECT WITH GRANT OPTION'){% else %}false{% endif %} AS we_may_grant
+       {% if planning %}pg_has_role(relowner, 'USAGE') OR has_table_privilege(oid, 'SELECT WITH GRANT OPTION') IS TRUE{% else %}false{% endif %} AS we_may_grant
 FROM pg_class
 WHERE relpersistence <> 't' AND (relacl IS NOT NULL
 {% if with_objects %}

@@ -2,7 +2,7 @@
 SELECT oid, pronamespace AS namespace, proname AS name, oidvectortypes(proargtypes) AS arguments, proargtypes AS argument_types,
        prorettype AS result_type, proowner AS owner, prolang AS language, prokind AS kind, prosecdef AS definer,
        provolatile AS volatility, provariadic AS variadic_type, array_to_string(coalesce(proacl, acldefault('f', proowner)), ',') AS acl,
-       {% if planning %}pg_has_role(proowner, 'USAGE') OR has_function_privilege(oid, 'EXECUTE WITH GRANT OPTION'){% else %}false{% endif %} AS we_may_grant
+       {% if planning %}pg_has_role(proowner, 'USAGE') OR has_function_privilege(oid, 'EXECUTE WITH GRANT OPTION') IS TRUE{% else %}false{% endif %} AS we_may_grant
 FROM pg_proc
 {% if only is defined %}
 WHERE oid = ANY ({{ only }})

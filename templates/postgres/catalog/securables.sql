@@ -9,7 +9,10 @@ UNION ALL
 SELECT 'language', oid, '0', lanname, '', lanowner, array_to_string(coalesce(lanacl, acldefault('l', lanowner)), ',')
 FROM pg_language WHERE lanpltrusted
 UNION ALL
-SELECT 'large object', oid, '0', oid::text, '', lomowner, array_to_string(lomacl, ',') FROM pg_largeobject_metadata WHERE lomacl IS NOT NULL
+{# There can be millions of these. #}
+SELECT 'large object', oid, '0', oid::text, '', lomowner, array_to_string(lomacl, ',') FROM pg_largeobject_metadata
+WHERE lomacl IS NOT NULL AND (
+    SELECT true FROM aclexplode(lomacl) WHERE grantee = ANY ({{ subjects }}){% if planning %} OR grantor = ANY ({{ subjects }}){% endif %} LIMIT 1)
 UNION ALL
 SELECT 'foreign server', oid, '0', srvname, '', srvowner, array_to_string(srvacl, ',') FROM pg_foreign_server
 UNION ALL

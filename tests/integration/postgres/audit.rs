@@ -59,3 +59,13 @@ fn a_table_that_cannot_be_sampled_does_not_hide_those_read_with_it() {
     let unsampled = "readable columns: only names were judged in 1 relation that could not be sampled";
     assert_eq!(warnings(), [found, unsampled]);
 }
+
+#[test]
+fn a_right_is_found_in_a_database_that_spells_the_role_differently() {
+    let db = Db::empty();
+    db.sql("CREATE ROLE rédacteurs");
+    db.sql("CREATE DATABASE old ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0");
+    let grant = "EXECUTE format('GRANT INSERT ON t TO %I', rolname) FROM pg_roles WHERE rolname LIKE '%dacteurs'";
+    db.sql_in("old", &format!("CREATE TABLE t (); DO $$ BEGIN {grant}; END $$"));
+    db.audit(&db.create_login("bot", "IN ROLE rédacteurs")).exits(1).has(Fail, "other-databases", "t in database old");
+}

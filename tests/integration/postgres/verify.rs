@@ -168,3 +168,13 @@ fn a_connection_lost_among_the_probes_proves_nothing() {
     db.apply().exits(0);
     db.verify().exits(3).has(Unproven, "allowed-read", "the connection was lost");
 }
+
+#[test]
+fn a_profile_may_expose_the_settings() {
+    let db = Db::empty();
+    for exposed in ["tables: {pg_catalog.pg_settings: all}", "views: {names: {sql: select setting from pg_settings}}"] {
+        db.write_profile(&format!("engine: postgres\nrole: agent_reader\n{exposed}"));
+        db.apply().exits(0);
+        db.verify().exits(0);
+    }
+}

@@ -82,7 +82,7 @@ impl<'a> Filter<'a> {
             only_named,
             with_objects => !matches!(purpose, Purpose::Rights { .. }),
             knows_server => matches!(purpose, Purpose::Rights { knows_server: true }),
-            subjects => oids(reached.iter().chain(&live_owner).map(|role| role.oid)),
+            subjects => oids(reached.iter().chain(&live_owner).map(|role| role.oid).chain([0])),
             reached => oids(reached.iter().map(|role| role.oid)),
             named_routines => literals(listed.chain(known::strict_routines().map(|name| name as &str))),
             whole_schemas => literals(schemas.iter().map(|schema| &schema.value)),

@@ -50,6 +50,7 @@ pub struct Catalog {
     pub columns: HashMap<u32, Vec<Column>>,
     pub views: BTreeMap<QualifiedName, LiveView>,
     pub needs: HashMap<u32, Vec<Need>>,
+    /// On users' relations.
     has_no_hazards: bool,
     pub hazards: HashMap<u32, Hazard>,
     pub heirs: Vec<Heir>,

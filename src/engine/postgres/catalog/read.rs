@@ -45,8 +45,7 @@ pub async fn read_columns(session: &Session, relations: &[u32], own_transaction:
     Ok(by_relation(read_rows(session, wanted_columns(relations, &[]), own_transaction).await?))
 }
 
-/// Adds the connection's settings, the hazards, every column of the relations in `all_of`, and the first column of
-/// those in `first_of`.
+/// Adds the connection's settings, every column of the relations in `all_of`, and the first of those in `first_of`.
 pub async fn read_for_probes(session: &Session, catalog: &mut Catalog, all_of: &[u32], first_of: &[u32]) -> Result<()> {
     let watched_settings = literals(settings::watched());
     let context = &context! { own_transaction => true, watched_settings, ..wanted_columns(all_of, first_of) };
@@ -57,15 +56,11 @@ pub async fn read_for_probes(session: &Session, catalog: &mut Catalog, all_of: &
             query(session, context, true),
             run(session, "catalog/tune.sql", context, true),
             query(session, context, true),
-            query::<HazardRow>(session, context, !catalog.has_no_hazards),
             run(session, "catalog/end.sql", context, true),
         )
     };
-    let (_, settings, _, columns, hazards, _) = within_deadline(reading).await?;
-    let levels = [Hazard::None, Hazard::CodeOnWrite, Hazard::CodeOnRead];
-    let level = |row: &HazardRow| *levels.get(row.level as usize).unwrap_or(&Hazard::OtherHost);
+    let (_, settings, _, columns, _) = within_deadline(reading).await?;
     (catalog.session, catalog.columns) = (settings, by_relation(columns));
-    catalog.hazards = hazards.iter().map(|row| (row.relation, level(row))).collect();
     Ok(())
 }
 
@@ -93,9 +88,10 @@ pub async fn read_roles(session: &Session, purpose: Purpose<'_>) -> Result<Catal
             query::<Role>(session, context, true),
             query::<Membership>(session, context, true),
             query::<StoredSetting>(session, context, true),
+            query(session, context, matches!(purpose, Purpose::Examine(_))),
         )
     };
-    let (_, _, server, roles, mut memberships, mut stored) = within_deadline(reading).await?;
+    let (_, _, server, roles, mut memberships, mut stored, sources) = within_deadline(reading).await?;
     memberships.sort_by(|a, b| (&a.role, &a.member, &a.grantor).cmp(&(&b.role, &b.member, &b.grantor)));
     stored.sort_by(|a, b| (&a.role, &a.database, &a.name).cmp(&(&b.role, &b.database, &b.name)));
     Ok(Catalog {
@@ -104,6 +100,7 @@ pub async fn read_roles(session: &Session, purpose: Purpose<'_>) -> Result<Catal
         roles: roles.into_iter().map(|role| (role.name.clone(), role)).collect(),
         memberships,
         settings: stored,
+        has_no_hazards: matches!(sources[..], [HazardSources { exist: false }]),
         ..Catalog::default()
     })
 }
@@ -120,7 +117,7 @@ pub async fn read_objects(session: &Session, purpose: Purpose<'_>, catalog: &mut
             Scans::read(session, context),
             query::<Schema>(session, context, !matches!(purpose, Purpose::Rights { .. })),
             query(session, context, true),
-            query(session, context, examining),
+            query::<HazardRow>(session, context, examining && !(catalog.has_no_hazards && filter.built_in.is_empty())),
             query(session, context, examining),
             query::<MissingName>(session, context, has_probes),
             query(session, context, purpose.is_retiring()),
@@ -131,7 +128,7 @@ pub async fn read_objects(session: &Session, purpose: Purpose<'_>, catalog: &mut
             run(session, "catalog/end.sql", context, purpose.has_own_transaction()),
         )
     };
-    let (scans, schemas, dependents, sources, heirs, missing, used_elsewhere, we_may_set, needs, views, _) =
+    let (scans, schemas, dependents, hazards, heirs, missing, used_elsewhere, we_may_set, needs, views, _) =
         within_deadline(reading).await?;
     let view_owner = policy.map(|policy| managed::view_owner(&policy.role.value));
     let ours = views.iter().filter(|view| Some(&view.owner) == view_owner.as_ref());
@@ -141,7 +138,9 @@ pub async fn read_objects(session: &Session, purpose: Purpose<'_>, catalog: &mut
     (catalog.dependents, catalog.heirs) = (lasting(dependents), heirs);
     (catalog.used_elsewhere, catalog.we_may_set) = (used_elsewhere, we_may_set);
     catalog.schemas = schemas.into_iter().map(|schema| (schema.name.clone(), schema)).collect();
-    catalog.has_no_hazards = matches!(sources[..], [HazardSources { exist: false }]);
+    let levels = [Hazard::None, Hazard::CodeOnWrite, Hazard::CodeOnRead];
+    let level = |row: &HazardRow| *levels.get(row.level as usize).unwrap_or(&Hazard::OtherHost);
+    catalog.hazards = hazards.iter().map(|row| (row.relation, level(row))).collect();
     catalog.missing_names = missing.into_iter().map(|row| QualifiedName::new(row.schema, row.name)).collect();
     catalog.needs = grouped(needs, |need| need.view);
     catalog.views = views.into_iter().map(|view| (QualifiedName::new(&view.schema, &view.name), view)).collect();

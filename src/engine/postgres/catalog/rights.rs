@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use futures_util::try_join;
 use indexmap::IndexMap;
 use minijinja::{Value, context};
@@ -116,8 +116,8 @@ impl Details {
         candidates: &mut Candidates,
         relations: Vec<u32>,
     ) -> Result<Self> {
-        let (unread, native, has_aggregates) =
-            (candidates.unread(), candidates.in_native_code(), candidates.has_aggregates());
+        let (unread, native, mut unseen) = (candidates.unread(), candidates.in_native_code(), candidates.aggregates());
+        let has_aggregates = !unseen.is_empty();
         if unread.is_empty() && native.is_empty() && relations.is_empty() && !has_aggregates {
             return Ok(Self::default());
         }
@@ -130,13 +130,15 @@ impl Details {
             try_join!(
                 parts("pg_proc", &native),
                 parts("pg_class", &relations),
-                query(session, context, has_aggregates),
+                query::<Aggregate>(session, context, has_aggregates),
                 query(session, context, !unread.is_empty()),
             )
         };
         let (routines, relations, aggregates, opened) =
             enclosed(session, purpose.has_own_transaction(), reading).await?;
         candidates.rows.extend(opened);
+        aggregates.iter().for_each(|aggregate| _ = unseen.remove(&aggregate.oid));
+        ensure!(unseen.is_empty(), "an aggregate was dropped or replaced while the catalog was read; try again");
         let is_harmless =
             |part: &&Part| part.extension.as_deref().is_some_and(|name| known::HARMLESS_EXTENSIONS.contains(&name));
         Ok(Self { routines, aggregates, harmless: relations.iter().filter(is_harmless).map(|part| part.oid).collect() })

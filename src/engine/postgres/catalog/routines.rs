@@ -86,8 +86,8 @@ impl Candidates {
         self.rows.iter().filter(|row| self.has_native_code(row)).map(|row| row.oid).collect()
     }
 
-    pub fn has_aggregates(&self) -> bool {
-        self.rows.iter().any(|row| row.oid >= FIRST_USER_OID && row.kind as u8 == b'a')
+    pub fn aggregates(&self) -> HashSet<u32> {
+        self.rows.iter().filter(|row| row.oid >= FIRST_USER_OID && row.kind as u8 == b'a').map(|row| row.oid).collect()
     }
 
     fn has_native_code(&self, row: &RoutineRow) -> bool {

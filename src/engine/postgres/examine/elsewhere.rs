@@ -10,7 +10,7 @@ use tokio_postgres::error::SqlState;
 
 use super::Agent;
 use crate::engine::postgres::Address;
-use crate::engine::postgres::access::{Access, Allowance, Cause, Exposure, findings};
+use crate::engine::postgres::access::{Access, Allowance, Cause, Exposure, Reach, findings};
 use crate::engine::postgres::catalog::{self, Catalog, Purpose};
 use crate::engine::postgres::privilege::Kind;
 use crate::engine::postgres::settings::STATEMENT;
@@ -101,7 +101,9 @@ impl<'a> Elsewhere<'a> {
     async fn look_inside(&self, agent: Agent, name: &str, catalog: &mut Catalog) -> Result<Visited> {
         let visit = catalog::visit(&agent.0, catalog).await?;
         // A pooler can lead a name to another server or login, where the roles are not the ones that we know.
-        let is_as_known = (&visit.started, &visit.login) == (&catalog.server.started, &catalog.server.login);
+        // And each database reads the roles' names in its own encoding.
+        let is_as_known = (&visit.started, &visit.login) == (&catalog.server.started, &catalog.server.login)
+            && Reach::of(&visit.login, &catalog.memberships).roles().all(str::is_ascii);
         let afresh = if is_as_known {
             None
         } else {

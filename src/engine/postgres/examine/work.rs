@@ -13,6 +13,8 @@ use crate::sensitive::Screening;
 const WORTH_A_LOGIN: usize = 100;
 /// In time taken.
 const PROBES_TO_A_SAMPLE: usize = 4;
+/// Each may take a second, and twice this many must be done within a minute.
+const MOST_SAMPLES: usize = 24;
 
 pub struct Work<'a> {
     pub probes: Queue<'a>,
@@ -32,7 +34,7 @@ impl Work<'_> {
 
     async fn sample(&self, agent: &Agent, from: End) {
         loop {
-            let most = agent.window() / (2 * PROBES_TO_A_SAMPLE);
+            let most = MOST_SAMPLES.min(agent.window() / (2 * PROBES_TO_A_SAMPLE));
             let requests = self.screening.borrow_mut().take(most, from == End::Front);
             if requests.is_empty() {
                 return;
