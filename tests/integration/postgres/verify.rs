@@ -178,3 +178,34 @@ fn a_profile_may_expose_the_settings() {
         db.verify().exits(0);
     }
 }
+
+#[test]
+fn a_block_gives_the_answers_that_single_statements_give() {
+    let db = Db::provisioned("engine: postgres\nrole: agent_reader\ntables: {ops.depots: [id]}");
+    db.sql("GRANT DELETE ON ops.drivers TO agent_reader");
+    let answers = || {
+        let results = db.verify().exits(1).report().results.into_iter();
+        let sent =
+            results.filter(|result| ["SELECT ", "EXPLAIN "].iter().any(|verb| result.statement.starts_with(verb)));
+        Vec::from_iter(sent.map(|result| (result.outcome, result.evidence, result.statement, result.observed)))
+    };
+    let in_blocks = answers();
+    assert!(in_blocks.iter().any(|answer| (answer.0, answer.1) == (Fail, Evidence::Both)));
+    assert!(in_blocks.iter().any(|answer| answer.3 == "42501: permission denied for table drivers"));
+
+    // First the blocks fail, and then none is sent.
+    for right in ["EXECUTE ON FUNCTION json_array_elements_text", "USAGE ON LANGUAGE plpgsql"] {
+        db.sql(&format!("REVOKE {right} FROM PUBLIC"));
+        assert_eq!(answers(), in_blocks, "{right}");
+    }
+}
+
+#[test]
+fn a_locked_table_leaves_only_itself_unproven() {
+    let db = Db::provisioned("engine: postgres\nrole: agent_reader\ntables: {ops.depots: [id]}");
+    let _lock = db.hold("LOCK TABLE ops.drivers");
+    let results = db.verify().exits(3).has(Pass, "write-table", "ops.events").report().results;
+    let unproven = results.iter().filter(|result| result.outcome == Unproven);
+    let unproven = Vec::from_iter(unproven.map(|result| (result.object.as_str(), &result.observed[..5])));
+    assert_eq!(unproven, [("ops.drivers", "55P03"); 2]);
+}

@@ -41,6 +41,7 @@ rows! {
         standby: bool,
         has_event_triggers: bool,
         has_plpgsql: bool,
+        we_may_run_blocks: bool,
         allows_prepared_transactions: bool,
         locks_per_transaction: i64,
         max_connections: i64,

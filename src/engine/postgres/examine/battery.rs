@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use minijinja::{Value, context};
 
-use super::runner::{Probe, Reading};
+use super::replies::Reading;
+use super::runner::Probe;
 use super::stencil::{Attempt, Stencils};
 use super::targets::Targets;
 use crate::engine::common::battery::BELOW_ITS_LIMIT;
@@ -100,7 +101,18 @@ impl Battery<'_> {
 
     fn attempt(&mut self, check: Check, attempt: Attempt, name: &QualifiedName, column: &str) -> &mut Probe {
         let statement = self.stencils.fill(attempt, name, column);
-        self.push(Claim { check, object: name.to_string(), statement, expect: Expect::Refusal })
+        let reading = match attempt {
+            Attempt::Write { .. } if check == Check::WriteView => Reading::ViewWrite,
+            Attempt::Peek { .. } | Attempt::Write { form: "bare", .. } => self.nested_if_possible(),
+            Attempt::Write { .. } => Reading::Plain,
+        };
+        let probe = self.push(Claim { check, object: name.to_string(), statement, expect: Expect::Refusal });
+        probe.reading = reading;
+        probe
+    }
+
+    fn nested_if_possible(&self) -> Reading {
+        if self.access.catalog.server.we_may_run_blocks { Reading::Nested } else { Reading::Plain }
     }
 
     fn refuse(&mut self, check: Check, object: impl ToString, template: &str, context: Value) -> &mut Probe {
@@ -241,18 +253,13 @@ impl Battery<'_> {
         let column = grants
             .find_map(|grant| grant.columns.first())
             .or_else(|| catalog.columns_of(relation.oid).last().map(|column| &column.name));
-        let (check, reading) = if relation.is_view() {
-            (Check::WriteView, Reading::ViewWrite)
-        } else {
-            (Check::WriteTable, Reading::Plain)
-        };
+        let check = if relation.is_view() { Check::WriteView } else { Check::WriteTable };
         for privilege in
             ["INSERT", "UPDATE", "DELETE"].into_iter().filter(|privilege| *privilege != "UPDATE" || column.is_some())
         {
             for form in forms {
                 let probe =
                     self.attempt(check, Attempt::Write { privilege, form }, &name, column.map_or("", |name| name));
-                probe.reading = reading;
                 probe.read_write = *form == "read-write" && !catalog.server.standby;
             }
         }
@@ -304,7 +311,7 @@ impl Battery<'_> {
         for (routine, (check, object)) in chosen {
             let types: Vec<Value> = routine.argument_types().map(keyword).collect();
             let call = context! { routine => Value::from(&routine.object().qualified_name()), types, variadic => routine.variadic };
-            self.refuse(check, object, "probes/call.sql", call);
+            self.refuse(check, object, "probes/call.sql", call).reading = self.nested_if_possible();
         }
     }
 

@@ -4,6 +4,7 @@ mod battery;
 mod boundary;
 mod elsewhere;
 mod limits;
+mod replies;
 mod runner;
 mod stencil;
 mod targets;

@@ -1,17 +1,17 @@
-//! Sends probes without waiting for each reply, and reads what the replies mean.
+//! Sends probes without waiting for each reply.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use futures_util::TryStreamExt;
 use indicatif::ProgressBar;
 use minijinja::context;
-use tokio_postgres::{Error, SimpleQueryMessage, SimpleQueryStream};
 
 use super::Agent;
+use super::replies::{ALLOWED, Answer, LOCKED, Reading, answer, classify};
 use crate::engine::postgres::{is_fatal, render};
 use crate::profile::Policy;
+use crate::sql::literal;
 use crate::verify::{Claim, Reply};
 
 /// Few enough that their transaction is over long before a watchdog would end it.
@@ -31,20 +31,11 @@ impl Probe {
     fn goes_alone(&self) -> bool {
         matches!(self.reading, Reading::Rows | Reading::Authored)
     }
-}
 
-/// How to read an error.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Reading {
-    Plain,
-    /// Reads rows, so the server's words may quote a value.
-    Rows,
-    /// The same, but of a table's first row, with no condition to meet.
-    FirstRow,
-    /// The profile author's statement, which may call anything. It goes by the agent's own search path.
-    Authored,
-    ViewWrite,
-    Sequence,
+    /// The same for probes that can share a batch.
+    fn manner(&self) -> (bool, bool, bool) {
+        (!self.goes_alone(), self.read_write, self.reading == Reading::Nested)
+    }
 }
 
 /// Each connection works from its own end of a list, so that few tables have to be loaded by both.
@@ -66,7 +57,6 @@ pub struct Queue<'a> {
     progress: &'a ProgressBar,
 }
 
-const LOCKED: &str = "55P03: another session holds a lock that this statement needs";
 const LOST: &str = "the connection was lost";
 
 impl<'a> Queue<'a> {
@@ -75,10 +65,9 @@ impl<'a> Queue<'a> {
         let mut order: Vec<usize> = (0..probes.len()).collect();
         let mut batches = VecDeque::new();
         for neighbours in order.chunks_mut(BATCH) {
-            neighbours.sort_by_key(|index| (!probes[*index].goes_alone(), probes[*index].read_write));
-            let alike = neighbours.chunk_by(|a, b| {
-                probes[*a].read_write == probes[*b].read_write && !probes[*a].goes_alone() && !probes[*b].goes_alone()
-            });
+            neighbours.sort_by_key(|index| probes[*index].manner());
+            let alike =
+                neighbours.chunk_by(|a, b| probes[*a].manner() == probes[*b].manner() && !probes[*a].goes_alone());
             batches.extend(alike.map(Vec::from));
         }
         Self {
@@ -115,53 +104,77 @@ impl<'a> Queue<'a> {
         let opening = [false, true].map(|read_write| envelope(true, read_write, false));
         let [alone, authored] = [false, true].map(|own_path| envelope(false, false, own_path));
         let [next, end] = ["probes/next.sql", "catalog/end.sql"].map(|name| render(name, context! {}));
-        let mut waiting = VecDeque::new();
+        let (mut waiting, mut in_flight) = (VecDeque::new(), 0);
         loop {
             // Refilling in bursts lets the driver put many probes in one packet.
             let window = agent.window().max(self.unsent().min(6 * MOST_IN_FLIGHT) / 6);
-            let room = if waiting.len() <= window * 3 / 4 { window } else { 0 };
-            while waiting.len() < room {
+            let room = if in_flight <= window * 3 / 4 { window } else { 0 };
+            while in_flight < room {
                 let take = if from == End::Front { VecDeque::pop_front } else { VecDeque::pop_back };
                 let Some(batch) = take(&mut self.batches.borrow_mut()) else { break };
                 self.unsent.update(|unsent| unsent - batch.len());
-                let first = &self.probes[batch[0]];
-                let (mode, is_shared) = (usize::from(first.read_write), !first.goes_alone());
-                if is_shared {
-                    waiting.push_back((None, client.simple_query_raw(&opening[mode]).await, None));
-                }
-                let prefix = match first.reading {
-                    _ if is_shared => &next,
-                    Reading::Authored => &authored,
-                    _ => &alone,
+                in_flight += batch.len();
+                let mut send = async |message: &str, probes: &[usize]| {
+                    let tickets = vec![agent.0.ticket.clone(); probes.len()];
+                    waiting.push_back((probes.to_vec(), client.simple_query_raw(message).await, tickets));
                 };
-                for index in batch {
-                    let message = [prefix, " ", &self.probes[index].claim.statement].concat();
-                    waiting.push_back((
-                        Some(index),
-                        client.simple_query_raw(&message).await,
-                        Some(agent.0.ticket.clone()),
-                    ));
+                let first = &self.probes[batch[0]];
+                let prefix = match first.reading {
+                    Reading::Authored => &authored,
+                    _ if first.goes_alone() => &alone,
+                    _ => {
+                        send(&opening[usize::from(first.read_write)], &[]).await;
+                        &next
+                    }
+                };
+                let statement = |index: &usize| self.probes[*index].claim.statement.as_str();
+                if first.reading == Reading::Nested && batch.len() > 1 {
+                    let statements = literal(&serde_json::Value::from_iter(batch.iter().map(statement)).to_string());
+                    let block = render("probes/block.sql", context! { statements, allowed => literal(ALLOWED) });
+                    send(&[prefix, " ", &block].concat(), &batch).await;
+                } else {
+                    for index in &batch {
+                        send(&[prefix, " ", statement(index)].concat(), &[*index]).await;
+                    }
                 }
-                waiting.push_back((None, client.simple_query_raw(&end).await, None));
+                send(&end, &[]).await;
             }
-            let Some((index, stream, _ticket)) = waiting.pop_front() else { return true };
-            let Ok(outcome) = tokio::time::timeout(self.timeout + Duration::from_secs(5), last_row_count(stream)).await
-            else {
+            let Some((probes, stream, _tickets)) = waiting.pop_front() else { return true };
+            in_flight -= probes.len();
+            let answering = answer(stream, probes.len() > 1);
+            let Ok(outcome) = tokio::time::timeout(self.timeout + Duration::from_secs(5), answering).await else {
                 return self.give_up("the server stopped answering, and our own deadline passed");
             };
-            if outcome.as_ref().is_err_and(is_fatal) {
-                return false;
+            // What a block does not answer is tried again by itself.
+            match (&probes[..], outcome) {
+                (_, Err(error)) if is_fatal(&error) => return false,
+                ([index], Ok(Answer { rows, .. })) => self.record(*index, Ok(Reply::Done { rows })),
+                ([index], Err(error)) => {
+                    let Some(refusal) = error.as_db_error() else { return false };
+                    self.record(
+                        *index,
+                        classify(refusal.code().code(), refusal.message(), self.probes[*index].reading),
+                    );
+                }
+                (block, Ok(Answer { of_block, .. })) => {
+                    for (index, (code, words)) in
+                        block.iter().zip(of_block.iter().map_while(|reply| reply.split_at_checked(5)))
+                    {
+                        self.record(*index, classify(code, words, Reading::Nested));
+                    }
+                }
+                (_, Err(_)) => {}
             }
-            let Some(index) = index else { continue };
-            let reply = outcome
-                .map_or_else(|error| classify(&error, self.probes[index].reading), |rows| Ok(Reply::Done { rows }));
-            self.lock_waits.set(self.lock_waits.get() + usize::from(reply.is_err()));
-            self.replies.borrow_mut()[index] = reply;
-            self.progress.inc(1);
             if self.lock_waits.get() >= MOST_LOCK_WAITS {
                 return self.give_up(LOCKED);
             }
         }
+    }
+
+    fn record(&self, index: usize, reply: Result<Reply, &'static str>) {
+        self.lock_waits.update(|waits| waits + usize::from(reply.is_err()));
+        self.replies.borrow_mut()[index] = reply;
+        self.progress.inc(1);
     }
 
     fn give_up(&self, why: &'static str) -> bool {
@@ -179,55 +192,5 @@ impl<'a> Queue<'a> {
     /// One for each probe, in order.
     pub fn into_replies(self) -> impl Iterator<Item = Reply> + use<> {
         self.replies.into_inner().into_iter().map(|reply| reply.unwrap_or_else(|why| Reply::Unclear(why.into())))
-    }
-}
-
-async fn last_row_count(stream: Result<SimpleQueryStream, Error>) -> Result<u64, Error> {
-    let count = |last, message| {
-        std::future::ready(Ok(if let SimpleQueryMessage::CommandComplete(rows) = message { rows } else { last }))
-    };
-    stream?.try_fold(0, count).await
-}
-
-fn classify(error: &Error, reading: Reading) -> Result<Reply, &'static str> {
-    let refusal = error.as_db_error().ok_or(LOST)?;
-    let code = refusal.code().code();
-    let words = match reading {
-        Reading::Rows | Reading::FirstRow | Reading::Authored => format!("{code}: {}", own_words(code)),
-        _ => format!("{code}: {}", refusal.message()),
-    };
-    Ok(match (code, reading) {
-        ("55P03", _) => return Err(LOCKED),
-        ("42501", _) => Reply::Denied(words),
-        // The server finds a view or its column not updatable before it looks at rights.
-        ("55000" | "0A000" | "428C9", Reading::ViewWrite) => Reply::Moot(format!("{code}: not updatable")),
-        // These come only after the permission check.
-        ("55000" | "25006" | "22003", Reading::Sequence) => {
-            Reply::Permitted(format!("{code}: past the permission check"))
-        }
-        (_, Reading::Rows | Reading::FirstRow)
-            if ["22", "42", "P0"].contains(&&code[..2]) || ["25006", "55000", "57014"].contains(&code) =>
-        {
-            Reply::Broken(words)
-        }
-        _ => Reply::Unclear(words),
-    })
-}
-
-fn own_words(code: &str) -> &'static str {
-    match (code, &code[..2]) {
-        ("42501", _) => "permission denied",
-        ("42601", _) => "a syntax error, or a kind of statement that cannot be planned without running it",
-        ("42703", _) => "a column does not exist",
-        ("42P01" | "3F000", _) => "a table does not exist",
-        ("42883", _) => "a function or operator does not exist",
-        ("25006", _) => "it tries to write",
-        ("55000", _) => {
-            "the object is not ready, such as an unpopulated materialized view or a view that is not updatable"
-        }
-        ("57014", _) => "cancelled at the statement timeout",
-        (_, "22") => "a value could not be converted or computed",
-        (_, "P0") => "a routine raised an error",
-        _ => "the server raised an error",
     }
 }
