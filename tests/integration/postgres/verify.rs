@@ -209,3 +209,12 @@ fn a_locked_table_leaves_only_itself_unproven() {
     let unproven = Vec::from_iter(unproven.map(|result| (result.object.as_str(), &result.observed[..5])));
     assert_eq!(unproven, [("ops.drivers", "55P03"); 2]);
 }
+
+#[test]
+fn a_refusal_by_row_security_is_not_taken_for_a_missing_right() {
+    let probe = "{name: no depots, sql: select id from ops.depots, expect: denied}";
+    let db = Db::provisioned("engine: postgres\nrole: agent_reader\ntables: {ops.depots: [id]}");
+    db.write_profile(&format!("engine: postgres\nrole: agent_reader\ntables: {{ops.depots: [id]}}\nprobes: [{probe}]"));
+    db.sql("ALTER TABLE ops.depots ENABLE ROW LEVEL SECURITY; ALTER ROLE agent_reader SET row_security = off");
+    db.verify().exits(1).has(Fail, "profile-probe", "no depots").has(Pass, "allowed-read", "ops.depots");
+}

@@ -53,6 +53,7 @@ pub struct Queue<'a> {
     /// An error is why there is no answer yet.
     replies: RefCell<Vec<Result<Reply, &'static str>>>,
     lock_waits: Cell<usize>,
+    blocks_work: Cell<bool>,
     timeout: Duration,
     progress: &'a ProgressBar,
 }
@@ -76,6 +77,7 @@ impl<'a> Queue<'a> {
             replies: RefCell::new(vec![Err(LOST); probes.len()]),
             unsent: Cell::new(probes.len()),
             lock_waits: Cell::new(0),
+            blocks_work: Cell::new(true),
             timeout: policy.map_or(Duration::from_secs(15), |policy| policy.limits.statement.value),
             progress,
         }
@@ -128,7 +130,7 @@ impl<'a> Queue<'a> {
                     }
                 };
                 let statement = |index: &usize| self.probes[*index].claim.statement.as_str();
-                if first.reading == Reading::Nested && batch.len() > 1 {
+                if first.reading == Reading::Nested && batch.len() > 1 && self.blocks_work.get() {
                     let statements = literal(&serde_json::Value::from_iter(batch.iter().map(statement)).to_string());
                     let block = render("probes/block.sql", context! { statements, allowed => literal(ALLOWED) });
                     send(&[prefix, " ", &block].concat(), &batch).await;
@@ -145,7 +147,6 @@ impl<'a> Queue<'a> {
             let Ok(outcome) = tokio::time::timeout(self.timeout + Duration::from_secs(5), answering).await else {
                 return self.give_up("the server stopped answering, and our own deadline passed");
             };
-            // What a block does not answer is tried again by itself.
             match (&probes[..], outcome) {
                 (_, Err(error)) if is_fatal(&error) => return false,
                 ([index], Ok(Answer { rows, .. })) => self.record(*index, Ok(Reply::Done { rows })),
@@ -156,18 +157,24 @@ impl<'a> Queue<'a> {
                         classify(refusal.code().code(), refusal.message(), self.probes[*index].reading),
                     );
                 }
-                (block, Ok(Answer { of_block, .. })) => {
-                    for (index, (code, words)) in
-                        block.iter().zip(of_block.iter().map_while(|reply| reply.split_at_checked(5)))
-                    {
-                        self.record(*index, classify(code, words, Reading::Nested));
-                    }
-                }
-                (_, Err(_)) => {}
+                (block, outcome) => self.record_block(block, &outcome.unwrap_or_default().of_block),
             }
             if self.lock_waits.get() >= MOST_LOCK_WAITS {
                 return self.give_up(LOCKED);
             }
+        }
+    }
+
+    /// A block ends at a lock. One that fails, as when it takes too long, is the last.
+    fn record_block(&self, block: &[usize], replies: &[String]) {
+        let mut untried = block.iter();
+        for ((code, words), index) in replies.iter().map_while(|reply| reply.split_at_checked(5)).zip(&mut untried) {
+            self.record(*index, classify(code, words, Reading::Nested));
+        }
+        self.blocks_work.update(|work| work && untried.len() < block.len());
+        if untried.len() > 0 {
+            self.unsent.update(|unsent| unsent + untried.len());
+            self.batches.borrow_mut().push_back(untried.copied().collect());
         }
     }
 
