@@ -75,11 +75,11 @@ def beside_peers(port: int, route: int, count: int) -> None:
     row("plan --check", measure(ours("plan grants.yaml --check")), peer_diff)
     by_hand = [["psql", "-Xq", "-f", "probes.sql", agent]] if route == port or count <= MOST_DELAYED_PSQL else []
     verify = "verify grants.yaml --no-wait"
-    sampled, exhaustive, *theirs = in_turns([ours(verify), ours(f"{verify} --exhaustive"), *by_hand], 30)
+    sampled, exhaustive, *theirs = in_turns([ours(verify), ours(f"{verify} --exhaustive"), *by_hand], 20)
     row("verify --no-wait", sampled, next(iter(theirs), None))
     row("verify --no-wait --exhaustive", exhaustive, next(iter(theirs), None))
     matrix = ["pgrls", "matrix", "--roles", "agent_reader", "--schemas", ",".join(SCHEMAS)]
-    row("audit --no-wait", *in_turns([ours("audit --no-wait"), matrix], 30))
+    row("audit --no-wait", *in_turns([ours("audit --no-wait"), matrix], 20))
 
 
 def formats(count: int) -> None:

@@ -67,7 +67,7 @@ def compare(port: int, tables: int) -> list[str]:
         (["toolbox", *options], "execute_sql"),
         (["toolbox-server", *options], "execute_sql"),
     ]
-    rounds = [[session(command, tool, settings) for command, tool in servers] for _ in range(21)]
+    rounds = [[session(command, tool, settings) for command, tool in servers] for _ in range(11)]
     ours, bare, launched = (
         [statistics.median(figures) for figures in zip(*sessions, strict=True)]
         for sessions in zip(*rounds, strict=True)

@@ -175,7 +175,7 @@ fn a_profile_may_expose_the_settings() {
     for exposed in ["tables: {pg_catalog.pg_settings: all}", "views: {names: {sql: select setting from pg_settings}}"] {
         db.write_profile(&format!("engine: postgres\nrole: agent_reader\n{exposed}"));
         db.apply().exits(0);
-        db.verify().exits(0);
+        db.assert_settled();
     }
 }
 

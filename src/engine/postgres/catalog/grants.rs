@@ -8,6 +8,7 @@ use super::acl::{self, Entry};
 use super::names::Names;
 use super::{ColumnRights, FIRST_USER_OID, InitialRights, RelationRow, Securable};
 use crate::engine::postgres::privilege::{Grant, Kind, Object, PUBLIC};
+use crate::sql::QualifiedName;
 
 pub struct Grants<'a> {
     pub names: &'a Names<'a>,
@@ -15,6 +16,8 @@ pub struct Grants<'a> {
     /// For a plan, the schema of the views.
     pub planning: Option<&'a str>,
     pub shipped: Shipped,
+    /// The relations of initdb's that the profile names.
+    pub built_in: &'a [&'a QualifiedName],
     /// With the column's position, or 0.
     pub found: Vec<(Grant, i16)>,
 }
@@ -99,9 +102,12 @@ impl Grants<'_> {
             if entry.grantee == list.owner || !self.is_of_concern(list, &entry) {
                 continue;
             }
+            // A plan must see the grants that it made.
+            let is_listed = entry.grantee != PUBLIC
+                && self.built_in.iter().any(|name| (&*name.schema, &*name.name) == (list.schema, list.name));
             for privilege in entry.privileges() {
                 let (privilege, grantable) = privilege?;
-                if self.shipped.covers(list, privilege) {
+                if !is_listed && self.shipped.covers(list, privilege) {
                     continue;
                 }
                 let [schema, name, detail] = [list.schema, list.name, list.detail].map(str::to_owned);

@@ -80,6 +80,7 @@ impl Scans {
             subjects: &filter.subjects,
             planning: policy.filter(|_| purpose.is_planning()).map(|policy| policy.schema.as_str()),
             shipped: Shipped::new(&self.initial, &details.harmless, rewritten)?,
+            built_in: &filter.built_in,
             found: Vec::new(),
         };
         self.securables.iter().try_for_each(|row| grants.add_securable(row))?;
