@@ -218,3 +218,13 @@ fn a_refusal_by_row_security_is_not_taken_for_a_missing_right() {
     db.sql("ALTER TABLE ops.depots ENABLE ROW LEVEL SECURITY; ALTER ROLE agent_reader SET row_security = off");
     db.verify().exits(1).has(Fail, "profile-probe", "no depots").has(Pass, "allowed-read", "ops.depots");
 }
+
+#[test]
+fn refusals_on_many_tables_stay_out_of_the_servers_log() {
+    let db = Db::provisioned("engine: postgres\nrole: agent_reader\ntables: {ops.depots: [id]}");
+    db.sql(&String::from_iter((0..200).map(|number| format!("CREATE TABLE ops.many_{number} (id int);"))));
+    let run = db.run("verify profile.yaml --no-wait --exhaustive --format json").exits(0);
+    assert_eq!(run.results(Pass, "write-table", "ops.many_").len(), 600);
+    let log = std::fs::read_to_string(db.server.local.folder().join("log")).unwrap();
+    assert!(log.contains("permission denied for schema ops") && !log.contains("permission denied for table many_"));
+}

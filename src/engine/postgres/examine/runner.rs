@@ -149,6 +149,7 @@ impl<'a> Queue<'a> {
             };
             match (&probes[..], outcome) {
                 (_, Err(error)) if is_fatal(&error) => return false,
+                ([], _) => {}
                 ([index], Ok(Answer { rows, .. })) => self.record(*index, Ok(Reply::Done { rows })),
                 ([index], Err(error)) => {
                     let Some(refusal) = error.as_db_error() else { return false };
